@@ -1,0 +1,31 @@
+"""Find health reports in social-media posts."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from smm4h.data.posts import read_posts
+    from smm4h.errors import UserError
+    from smm4h.pipeline import run
+    from smm4h.scoring.loading import load
+    from smm4h.selection.power_set import best_subset
+    from smm4h.text.cleaning import clean
+
+__version__ = "0.1.0"
+__all__ = ["UserError", "best_subset", "clean", "load", "read_posts", "run"]
+
+# Imported on first use, so that `smm4h --help` and a compressed model never wait for torch.
+_HOMES = {
+    "UserError": "errors",
+    "best_subset": "selection.power_set",
+    "clean": "text.cleaning",
+    "load": "scoring.loading",
+    "read_posts": "data.posts",
+    "run": "pipeline",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'smm4h' has no attribute {name!r}")
+    return getattr(import_module(f"smm4h.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""Reading and writing posts, splits, audits and the bundled samples."""

@@ -1,0 +1,1 @@
+"""Loading saved models, scoring files of posts and compressing ensembles."""

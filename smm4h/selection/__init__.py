@@ -1,0 +1,1 @@
+"""Choosing, calibrating and judging ensembles: arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""Cleaning and augmenting the text of posts."""

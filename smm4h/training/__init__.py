@@ -1,0 +1,1 @@
+"""Trials, their store, the Trainer and the search."""
