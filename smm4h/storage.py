@@ -65,3 +65,12 @@ def read_versioned(path: Path) -> dict[str, Any]:
     if later:
         raise UserError(f"{path} was written by a later release (format {content['format_version']}). Upgrade smm4h.")
     return dict(content)
+
+
+def checksum(folder: Path) -> str:
+    """Return a hash of the files that lie directly in a folder."""
+    digests = {}
+    for path in filter(Path.is_file, folder.glob("*")):
+        with path.open("rb") as file:
+            digests[path.name] = hashlib.file_digest(file, "sha256").hexdigest()
+    return fingerprint(digests)

@@ -1,0 +1,57 @@
+"""Faster CPU versions of the two operations in which an encoder spends most of its time."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+INT16_VALUES = 2**16
+
+
+def has_onednn() -> bool:
+    """Whether oneDNN has vector kernels for this CPU."""
+    return torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+
+
+def has_bf16(device: str) -> bool:
+    """Whether the device multiplies bfloat16 in hardware. Emulating it is slower than float32."""
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device == "cpu" and has_onednn() and torch.cpu._is_avx512_bf16_supported()
+
+
+def _product(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
+
+
+class _OneDnnLinear(torch.autograd.Function):
+    """PyTorch sends float32 products to MKL, which leaves the widest vector units of non-Intel CPUs idle."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        ctx.save_for_backward(rows, weight)
+        return _product(rows, weight, bias)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor]:  # type: ignore[override]
+        rows, weight = ctx.saved_tensors
+        flat = gradient.flatten(0, -2)
+        return _product(gradient, weight.T), _product(flat.T, rows.flatten(0, -2).T), flat.sum(0)
+
+
+def linear(layer: nn.Linear, rows: Tensor) -> Tensor:
+    """Apply a linear layer."""
+    if rows.is_cpu and rows.dtype == torch.float32 and not torch.is_autocast_enabled("cpu"):
+        return _OneDnnLinear.apply(rows, layer.weight, layer.bias)
+    return functional.linear(rows, layer.weight, layer.bias)
+
+
+def dropout(layer: nn.Dropout, values: Tensor) -> Tensor:
+    """Apply dropout, drawing 16 random bits for a value where PyTorch's serial CPU generator draws a double."""
+    if not (values.is_cpu and layer.training and 0 < layer.p < 1):
+        return functional.dropout(values, layer.p, layer.training)
+    bits = torch.empty(values.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None).view(torch.int16)
+    cut = round(layer.p * INT16_VALUES) - INT16_VALUES // 2
+    kept = bits[: values.numel()].view(values.shape).ge_(cut).to(values.dtype)
+    return values * kept * (1 / (1 - layer.p))
