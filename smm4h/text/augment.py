@@ -1,0 +1,24 @@
+"""Two ways to balance the classes of a training set."""
+
+import numpy as np
+
+
+def oversample(labels: np.ndarray, seed: int) -> np.ndarray:
+    """Return row indices in which every class is as common as the largest.
+
+    Every row is kept, and rows of one class are repeated equally often, give or take one.
+    """
+    generator = np.random.default_rng(seed)
+    classes, counts = np.unique(labels, return_counts=True)
+    repeats = [
+        np.resize(generator.permutation(np.flatnonzero(labels == label)), counts.max() - count)
+        for label, count in zip(classes, counts, strict=True)
+    ]
+    return np.concatenate([np.arange(len(labels)), *repeats])
+
+
+def class_weights(labels: np.ndarray, classes: int) -> np.ndarray:
+    """Return the largest class's count over each class's: for two classes, negatives over positives."""
+    counts = np.bincount(labels, minlength=classes)
+    # A class with no rows adds nothing to the loss, so any finite weight will do.
+    return np.divide(counts.max(), counts, out=np.ones(classes), where=counts > 0)

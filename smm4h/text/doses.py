@@ -1,0 +1,7 @@
+"""What a dose looks like, for the patterns that must leave one alone."""
+
+# Matches the unit only: "mg" of "50mg" or "50 MG".
+UNIT = (
+    r"(?i:(?:[mµμun]?g|mcg|kg|gm|(?:milli|micro)?gram(?:me)?|[md]?l|cc|oz|iu|u|unit|meq|mmol|cfu|ppm"
+    r"|tab|tablet|cap|capsule|pill|puff|drop|dose|tsp|tbsp)s?(?![^\W\dx])|%)"
+)

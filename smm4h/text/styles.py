@@ -1,0 +1,34 @@
+"""The cleaning styles: what each family of encoders saw in place of handles, links and emoji."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from smm4h.errors import UserError, suggest
+
+
+@dataclass(frozen=True)
+class Style:
+    """A procedure and its fillers. `masks` is Aji et al.'s section 3.2; `words` is the intake paper's section 2.2."""
+
+    procedure: Literal["none", "masks", "words"]
+    user: str = ""
+    link: str = ""
+    lower: bool = False
+    # The encoders of 2020 learned emoji under the names of that time.
+    emoji_names: Literal["2020", "current"] | None = None
+
+
+STYLES: dict[str, Style] = {
+    "none": Style("none"),
+    "bertweet": Style("masks", "@USER", "HTTPURL", emoji_names="2020"),
+    "ct-bert": Style("masks", "twitteruser", "twitterurl", lower=True, emoji_names="2020"),
+    "plain": Style("masks", "@user", "http", emoji_names="current"),
+    "pmi": Style("words", "user_mention", "url", lower=True),
+}
+
+
+def find_style(name: str) -> Style:
+    """Return the style called `name`."""
+    if name not in STYLES:
+        raise UserError(f"There is no cleaning style {name!r}. {suggest(str(name), STYLES)}")
+    return STYLES[name]
