@@ -1,0 +1,86 @@
+"""The F1 to expect on new posts, found by repeating the whole choice on folds and scoring the rows left out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from smm4h.selection.ensemble import Rule, choose, rank
+from smm4h.selection.metrics import Metric, confusion
+from smm4h.selection.uncertainty import central_95, plausible_confusions
+
+FOLDS = 10
+REPEATS = 3
+# A fold's power set gets a small budget. The last gains of a long search are fitted to noise and don't carry over.
+FOLD_BUDGET = 5_000_000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Expected F1, its 95% interval, and the mean out-of-fold confusion matrix (true class by predicted class)."""
+
+    f1: float
+    low: float
+    high: float
+    confusion: np.ndarray
+
+
+def estimate(probabilities: np.ndarray, labels: np.ndarray, metric: Metric, rule: Rule) -> Estimate:
+    """Cross-validate `choose`. Give it every finished trial, or the choice of the pool goes uncounted."""
+    predicted = np.zeros((REPEATS, len(labels)), dtype=np.int64)
+    for repeat, seen, unseen in _folds(labels):
+        choice = choose(probabilities.take(seen, axis=1), labels[seen], metric, rule, FOLD_BUDGET)
+        predicted[repeat, unseen] = choice.apply(probabilities.take(unseen, axis=1)).argmax(-1)
+    counts = confusion(predicted, labels, metric.classes)
+    scores, mean_counts = metric.f1_of(counts), counts.mean(0)
+    f1 = float(scores.mean())
+    low, high = _interval(mean_counts, metric, scores.std(ddof=1))
+    return Estimate(f1, min(low, f1), max(high, f1), mean_counts)
+
+
+def size_curve(probabilities: np.ndarray, labels: np.ndarray, metric: Metric, pool_size: int) -> list[dict[str, float]]:
+    """For ensembles grown one model at a time by F1, give each size's F1 on the rows that chose it and on others."""
+
+    def grow(seen: np.ndarray, scored: np.ndarray) -> np.ndarray:
+        order = _forward_order(probabilities.take(seen, axis=1), labels[seen], metric, pool_size)
+        return probabilities[order].take(scored, axis=1).cumsum(0).argmax(-1)
+
+    rows = np.arange(len(labels))
+    validation = metric.f1_each(grow(rows, rows), labels)
+    predicted = np.zeros((REPEATS, len(validation), len(labels)), dtype=np.int64)
+    for repeat, seen, unseen in _folds(labels):
+        predicted[repeat][:, unseen] = grow(seen, unseen)
+    held_out = metric.f1_each(predicted, labels).mean(0)
+    return [
+        {"size": index + 1, "validation": float(validation[index]), "held_out": float(held_out[index])}
+        for index in range(len(validation))
+    ]
+
+
+def _folds(labels: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    """Yield the repeat's number, the rows to choose on and the rows to score, stratified by class."""
+    random = np.random.default_rng(0)
+    for repeat in range(REPEATS):
+        dealt = np.lexsort((random.random(len(labels)), labels))
+        for fold in range(min(FOLDS, len(labels))):
+            yield repeat, np.delete(dealt, np.s_[fold::FOLDS]), dealt[fold::FOLDS]
+
+
+def _interval(counts: np.ndarray, metric: Metric, instability: float) -> tuple[float, float]:
+    """Combine the chance in which rows were drawn with the chance in which ensemble they pick."""
+    random = np.random.default_rng(0)
+    # A class with no validation rows stays as it is, so that the draws average over the same classes as the score.
+    known = counts.sum(1, keepdims=True) > 0
+    draws = metric.f1_of(plausible_confusions(counts, random) * known)
+    low, high = central_95(draws + random.normal(0, instability, len(draws))).clip(0, 1)
+    return float(low), float(high)
+
+
+def _forward_order(probabilities: np.ndarray, labels: np.ndarray, metric: Metric, pool_size: int) -> list[int]:
+    """Order the pool so that each model is the one that gives the best F1 when added to those before it."""
+    waiting = rank(probabilities, labels, metric)[:pool_size].tolist()
+    order: list[int] = []
+    while waiting:
+        sums = probabilities[order].sum(0) + probabilities[waiting]
+        order.append(waiting.pop(metric.f1_each(sums.argmax(-1), labels).argmax()))
+    return order

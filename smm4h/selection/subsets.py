@@ -1,0 +1,80 @@
+"""The power-set problem reduced to the rows that matter, and the two searches of it that need only NumPy."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from smm4h.selection.metrics import Metric, confusion
+
+# A subset's merit is its F1 less this much per member: above F1's rounding error, and below any real difference.
+MEMBER_COST = 1e-14
+# A summed margin this far from zero has the same sign in whatever order it is added up.
+ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Contest:
+    """The rows on which the models disagree, and the confusion matrix of the rest, which no subset changes."""
+
+    probabilities: np.ndarray  # (models, classes, disputed rows)
+    labels: np.ndarray
+    settled: np.ndarray
+    metric: Metric
+
+    @classmethod
+    def of(cls, probabilities: np.ndarray, labels: np.ndarray, metric: Metric) -> "Contest":
+        """Set aside the rows on which every model clearly prefers the same class."""
+        by_class = np.ascontiguousarray(probabilities.transpose(0, 2, 1), dtype=np.float64)
+        first = by_class[0].argmax(0)
+        contenders = (by_class >= by_class[:, first, np.arange(len(labels))][:, None] - ROUNDING).any(0)
+        disputed = contenders.sum(0) > 1
+        settled = confusion(first[~disputed], labels[~disputed], metric.classes)
+        return cls(by_class.compress(disputed, axis=2), labels[disputed], settled, metric)
+
+    def merits(self, sums: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        """Return the merit of subsets given their summed probabilities (subsets, classes, disputed rows)."""
+        # This is argmax, which NumPy computes several times more slowly over so short an axis.
+        top, predicted = sums[:, 0], np.zeros(sums[:, 0].shape, dtype=np.int16)
+        for column in range(1, self.metric.classes):
+            predicted = np.maximum(predicted, (sums[:, column] > top) * np.int16(column))
+            top = np.maximum(top, sums[:, column])
+        f1 = self.metric.f1_of(self.settled + confusion(predicted, self.labels, self.metric.classes))
+        return np.where(sizes > 0, f1 - MEMBER_COST * sizes, -1.0)
+
+
+def subset_sums(values: np.ndarray) -> np.ndarray:
+    """Sum every subset of the first axis, in index order. Bit i of a result's index says whether it includes i."""
+    sums = np.zeros((2 ** len(values), *values.shape[1:]), dtype=values.dtype)
+    for index, value in enumerate(values):
+        np.add(sums[: 2**index], value, out=sums[2**index : 2 ** (index + 1)])
+    return sums
+
+
+def try_all(contest: Contest) -> np.ndarray:
+    """Score every subset at once, and return the best as a mask over the models."""
+    models = np.arange(len(contest.probabilities))
+    merits = contest.merits(subset_sums(contest.probabilities), subset_sums(np.ones_like(models)))
+    tied = np.flatnonzero(merits > merits.max() - MEMBER_COST / 2)
+    masks = (tied[:, None] >> models) & 1
+    return np.array(max(masks.tolist()), dtype=bool)
+
+
+def tabu_search(contest: Contest, steps: int) -> np.ndarray:
+    """Walk from the empty set by the best addition or removal not made lately, and return the best subset met.
+
+    The first step tries each model alone, so the result is never worse than the best single model.
+    """
+    count = len(contest.probabilities)
+    pauses = np.random.default_rng(0).integers(1, count // 3 + 2, steps)
+    members, frozen_until = np.zeros(count, dtype=bool), np.zeros(count, dtype=int)
+    best, best_merit = members, -1.0
+    for step in range(steps):
+        signs = np.where(members, -1, 1)
+        sums = contest.probabilities[members].sum(0) + signs[:, None, None] * contest.probabilities
+        merits = contest.merits(sums, members.sum() + signs)
+        move = np.where((frozen_until <= step) | (merits > best_merit), merits, -2.0).argmax()
+        members[move] ^= True
+        frozen_until[move] = step + 1 + pauses[step]
+        if merits[move] > best_merit:
+            best, best_merit = members.copy(), merits[move]
+    return best
