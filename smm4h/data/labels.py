@@ -1,0 +1,97 @@
+"""Labels as people write them: one class for each, however it is spelled."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from smm4h.data.layout import Layout
+from smm4h.errors import UserError
+
+if TYPE_CHECKING:
+    import numpy as np
+
+# "None" is absent because it is a common name for a class.
+MISSING = {"", "nan", "na", "n/a", "#n/a", "<na>", "null", "\\n"}
+TRUTH = dict.fromkeys(("1", "yes", "y", "true", "t"), True) | dict.fromkeys(("0", "no", "n", "false", "f"), False)
+OPPOSITES = [("positive", "negative"), ("pos", "neg"), ("1", "-1"), ("relevant", "irrelevant")]
+SHOWN_LABELS = 12
+
+
+def label_key(label: str) -> str:
+    """Return what all spellings of a label share: `No ADE` and `noADE`, or `1` and `1.0`."""
+    return re.sub(r"(?<=[^\W\d_])[\s_-]+(?=[^\W\d_])", "", _tidy(label).casefold())
+
+
+def _tidy(label: str) -> str:
+    whole_number = re.fullmatch(r"(-?\d+)[.,]0+", label.strip())
+    return whole_number[1] if whole_number else label.strip()
+
+
+def show_labels(labels: Iterable[str]) -> str:
+    """List labels for a message. A wrong column makes posts into labels, so anything like a post is withheld."""
+    names = list(labels)
+    if any(len(name) > 40 or len(name.split()) > 5 for name in names):
+        return "values too long to be labels"
+    more = f" and {len(names) - SHOWN_LABELS:,} more" if len(names) > SHOWN_LABELS else ""
+    return ", ".join(map(repr, names[:SHOWN_LABELS])) + more
+
+
+def respell(values: Iterable[str], layout: Layout) -> dict[str, str | None]:
+    """Map each value in a label column to its class, or to None where it says that there is no label.
+
+    A class is spelled as the layout has it, or else as the file most often does.
+    """
+    counts = Counter(values)
+    aliases = {label_key(old): new for old, new in layout.aliases.items()}
+    spellings = {label_key(name): name for name in [*layout.task_labels, *aliases.values(), *(layout.labels or [])]}
+    classes: dict[str, str | None] = {}
+    for value, _ in counts.most_common():
+        name = aliases.get(label_key(value), _tidy(value))
+        key = label_key(name)
+        classes[value] = None if key in MISSING and key not in spellings else spellings.setdefault(key, name)
+    keys = {name: label_key(name) for name in classes.values() if name}
+    if layout.labels or not keys.keys() or not set(keys.values()) <= TRUTH.keys():
+        return classes
+    commonest = {TRUTH[key]: name for name, key in reversed(keys.items())}
+    return {value: name and commonest[TRUTH[keys[name]]] for value, name in classes.items()}
+
+
+def match_label(value: str, labels: Sequence[str], layout: Layout | None = None) -> str | None:
+    """Return the one of `labels` that `value` spells, if any. With two classes, yes, true and 1 are the same."""
+    if value in labels:
+        return value
+    aliases = {label_key(old): label_key(new) for old, new in (layout.aliases if layout else {}).items()}
+    known = {label_key(label): label for label in labels}
+    key = aliases.get(label_key(value), label_key(value))
+    if key not in known and key in TRUTH and known.keys() <= TRUTH.keys():
+        return next((label for other, label in known.items() if TRUTH[other] == TRUTH[key]), None)
+    return known.get(key)
+
+
+def encode_labels(values: Sequence[str | None], labels: Sequence[str], layout: Layout | None = None) -> "np.ndarray":
+    """Return each value's position in `labels`, refusing a value that is none of them."""
+    import numpy as np
+
+    if None in values:
+        raise UserError("Some posts have no label. Label them, or leave them out.")
+    matches = {value: match_label(value, labels, layout) for value in set(values) if value is not None}
+    positions = {value: labels.index(label) for value, label in matches.items() if label is not None}
+    if unknown := sorted(matches.keys() - positions.keys()):
+        raise UserError(
+            f"The posts have labels that the model lacks: {show_labels(unknown)}. It knows {show_labels(labels)}. "
+            "Map one to another with --set aliases=OLD:NEW, or choose the column with --set label_column=NAME."
+        )
+    return np.array([positions[value] for value in values if value is not None], dtype=np.int64)
+
+
+def tell_positive(labels: Sequence[str]) -> str | None:
+    """Return which of two labels is the positive one, where their names say so."""
+    if len(labels) != 2:
+        return None
+    for label, other in (labels, labels[::-1]):
+        key, opposite = label_key(label), label_key(other)
+        negated = opposite in (f"no{key}", f"non{key}", f"not{key}")
+        if negated or (key, opposite) in OPPOSITES or (TRUTH.get(key), TRUTH.get(opposite)) == (True, False):
+            return label
+    return None

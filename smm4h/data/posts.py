@@ -1,0 +1,232 @@
+"""Reading posts: whole for training, or a row at a time for prediction."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from pydantic import ValidationError
+
+from smm4h.data import limits
+from smm4h.data.columns import Role, find_column, missing_column, name_key, show_columns
+from smm4h.data.files import find_entry
+from smm4h.data.formats import open_table
+from smm4h.data.intake import INTAKE_COLUMN, intake_labels
+from smm4h.data.labels import respell, show_labels
+from smm4h.data.layout import Layout
+from smm4h.data.notes import Notes
+from smm4h.data.table import Table
+from smm4h.errors import UserError, suggest
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+
+class Row(NamedTuple):
+    """One row of a file, with the cells of any columns that the caller asked to keep."""
+
+    id: str
+    text: str
+    kept: tuple[str, ...]
+
+
+@dataclass
+class Posts:
+    """Posts in their file's order. `notes` say what was left out or changed, and `lines` where each post was."""
+
+    ids: list[str]
+    texts: list[str]
+    labels: list[str | None]
+    notes: list[str] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list, compare=False)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def take(self, indices: Iterable[int]) -> "Posts":
+        """Return the posts at these positions."""
+        rows = list(indices)
+        lines = [self.lines[row] for row in rows] if self.lines else []
+        ids, texts = [self.ids[row] for row in rows], [self.texts[row] for row in rows]
+        return Posts(ids, texts, [self.labels[row] for row in rows], list(self.notes), lines)
+
+
+def read_posts(path: str | Path, recipe: str | Path | None = None, **layout_options: Any) -> "Dataset":
+    """Read a file as a Dataset of `id`, `text` and `label`: all strings, and None where a post has no label.
+
+    `recipe` supplies a task's layout, and the keywords are the options of `Layout`. Notes go to standard error.
+    """
+    from smm4h.console import say
+
+    if unknown := sorted(layout_options.keys() - Layout.model_fields.keys()):
+        raise UserError(f"There is no option {unknown[0]!r}. {suggest(unknown[0], Layout.model_fields)}")
+    layout = Layout()
+    if recipe is not None:
+        from smm4h.recipe import load_recipe
+
+        layout = load_recipe(str(recipe)).data
+    try:
+        layout = Layout(**layout.model_dump() | layout_options)
+    except ValidationError as error:
+        raise UserError(" ".join(f"{issue['loc'][0]}: {issue['msg']}." for issue in error.errors())) from None
+    posts = load_posts(path, layout)
+    for note in posts.notes:
+        say(note)
+
+    from datasets import Dataset, Features, Value
+
+    columns = {"id": posts.ids, "text": posts.texts, "label": posts.labels}
+    return Dataset.from_dict(columns, features=Features({name: Value("string") for name in columns}))
+
+
+def stream_posts(
+    path: str | Path, layout: Layout, keep: Sequence[str] = (), notes: list[str] | None = None
+) -> Iterator[Row]:
+    """Yield every post, blank ones too, in constant memory. Once the file ends, its notes are added to `notes`."""
+    table = open_table(posts_file(Path(path)), layout, scan=False)
+    kept = [_kept_column(table, name) for name in keep]
+    for _, cells in _id_and_text(table, kept, layout):
+        yield Row(cells[0], cells[1], tuple(cells[2:]))
+    if notes is not None:
+        notes.extend(table.notes.sentences())
+
+
+def load_posts(path: str | Path, layout: Layout, labelled: bool = False) -> Posts:
+    """Read a file, or a folder of `tweets` and `class`. With `labelled`, having no column of labels is an error."""
+    path = Path(path)
+    table = open_table(posts_file(path), layout, scan=True)
+    classes = find_entry(path, "class", "classes", "labels") if path.is_dir() else None
+    label_at = None if classes else _label_column(table, layout, labelled)
+    posts, values = _collect(table, label_at, layout)
+    if classes:
+        values = _join_labels(posts.ids, classes, layout, posts.notes)
+    if label_at is not None and table.header.names[label_at] == INTAKE_COLUMN:
+        values, usable = intake_labels(values, posts.texts, posts.lines, table.notes)
+        posts, values = posts.take(usable), [values[row] for row in usable]
+    posts.labels = _classes(values, posts.lines, layout, table.notes)
+    posts.notes += table.notes.sentences()
+    return posts
+
+
+def posts_file(path: Path) -> Path:
+    """Return the file that holds the texts: `path` itself, or `tweets` inside a Task 1a folder."""
+    found = find_entry(path, "tweets") if path.is_dir() else path
+    if found is None:
+        raise UserError(f"{path} is a folder with no tweets.tsv in it. Give a file of posts, or a Task 1a folder.")
+    return found
+
+
+def _required_column(table: Table, role: Role, layout: Layout) -> int:
+    found = find_column(table.notes.path, table.header.names, role, layout)
+    if found is None:
+        raise missing_column(table.notes.path, table.header, role, layout)
+    return found
+
+
+def _label_column(table: Table, layout: Layout, required: bool) -> int | None:
+    if required:
+        return _required_column(table, "label", layout)
+    found = find_column(table.notes.path, table.header.names, "label", layout)
+    if found is None and layout.label_column:
+        table.notes.remark(f"no column is named {layout.label_column!r}, so the posts have no labels.")
+    return found
+
+
+def _kept_column(table: Table, name: str) -> int:
+    names = table.header.names
+    found = [at for at, other in enumerate(names) if other == name]
+    found = found or [at for at, other in enumerate(names) if name_key(other) == name_key(name)]
+    if len(found) != 1:
+        raise UserError(f"{table.notes.path} needs one column {name!r} to keep, and has {show_columns(names)}.")
+    return found[0]
+
+
+def _id_and_text(table: Table, others: list[int], layout: Layout) -> Iterator[tuple[int, list[str]]]:
+    """Yield each row's line, with its id, its text and the cells in `others`."""
+    notes, header = table.notes, table.header
+    text_at = _required_column(table, "text", layout)
+    id_at = (
+        _required_column(table, "id", layout)
+        if layout.id_column
+        else find_column(notes.path, header.names, "id", layout)
+    )
+    if not header.in_file and not layout.columns:
+        notes.remark(f"no header; read as {', '.join(header.names)}. To name the columns, use --set columns=...")
+    for number, (line, cells) in enumerate(table.read([text_at if id_at is None else id_at, text_at, *others]), 1):
+        if id_at is None:
+            cells[0] = str(number)
+        if len(cells[1]) > limits.POST_CHARACTERS:
+            raise UserError(
+                f"{notes.at(line)}: the post is over the limit of {limits.POST_CHARACTERS:,} characters. Shorten it."
+            )
+        if not cells[1] or cells[1].isspace():
+            notes.count("with a blank post", line)
+        if "E+" in cells[0] or "e+" in cells[0]:
+            notes.count("with an id that a spreadsheet seems to have rounded, kept as written", line)
+        yield line, cells
+
+
+def _within_memory(rows: Iterator[tuple[int, list[str]]], notes: Notes) -> Iterator[tuple[int, list[str]]]:
+    size = 0
+    for count, (line, cells) in enumerate(rows, 1):
+        size += sum(map(len, cells))
+        if count > limits.LOADED_ROWS or size > limits.LOADED_CHARACTERS:
+            raise UserError(
+                f"{notes.at(line)}: over the limit of {limits.LOADED_ROWS:,} rows or {limits.LOADED_CHARACTERS:,} "
+                "characters for a file held in memory. Use a part of it. `smm4h predict` takes a file of any size."
+            )
+        yield line, cells
+
+
+def _collect(table: Table, label_at: int | None, layout: Layout) -> tuple[Posts, list[str]]:
+    posts, values = Posts([], [], []), []
+    rows = _id_and_text(table, [] if label_at is None else [label_at], layout)
+    for line, cells in _within_memory(rows, table.notes):
+        posts.ids.append(cells[0])
+        posts.texts.append(cells[1])
+        posts.labels.append(None)
+        posts.lines.append(line)
+        values.append("" if label_at is None else cells[2])
+    return posts, values
+
+
+def _join_labels(ids: list[str], path: Path, layout: Layout, sentences: list[str]) -> list[str]:
+    """Return the label that a file of ids and labels gives to each of `ids`."""
+    table = open_table(path, layout.model_copy(update={"columns": ["tweet_id", "label"]}), scan=True)
+    wanted = [_required_column(table, "id", layout), _required_column(table, "label", layout)]
+    rows = [(line, key.strip(), value) for line, (key, value) in _within_memory(table.read(wanted), table.notes)]
+    keys = [key.strip() for key in ids]
+    # Ids can repeat, and then only the order tells their rows apart.
+    if keys == [key for _, key, _ in rows]:
+        sentences += table.notes.sentences()
+        return [value for _, _, value in rows]
+    classes, known = respell((value for _, _, value in rows), layout), set(keys)
+    by_id: dict[str, str] = {}
+    for line, key, value in rows:
+        if key not in known:
+            table.notes.count("left out for an id that no post has", line)
+        elif classes[by_id.setdefault(key, value)] != classes[value]:
+            raise UserError(f"{table.notes.at(line)}: this id has another label further up. Keep one of the two.")
+    sentences += table.notes.sentences()
+    return [by_id.get(key, "") for key in keys]
+
+
+def _classes(values: list[str], lines: list[int], layout: Layout, notes: Notes) -> list[str | None]:
+    # Counted before respelling too, which would be slow on a whole column of posts.
+    classes = respell(values, layout) if len(set(values)) <= 10 * limits.CLASSES else None
+    if classes is None or len(set(classes.values()) - {None}) > limits.CLASSES:
+        raise UserError(
+            f"{notes.path} has over the limit of {limits.CLASSES} classes. "
+            "Choose the column of labels with --set label_column=NAME."
+        )
+    labels = [classes[value] for value in values]
+    if any(labels):
+        changed = {
+            value: f"with {show_labels([value])} read as {show_labels([label])}" if label else "with no label"
+            for value, label in classes.items()
+            if value != label
+        }
+        for line, value in zip(lines, values, strict=True):
+            if value in changed:
+                notes.count(changed[value], line)
+    return labels

@@ -1,0 +1,197 @@
+"""A data folder as training, validation, test and unlabelled posts, checked against each other."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from smm4h.data.audit import audit_splits, describe_rows
+from smm4h.data.duplicates import divide, post_keys, shared_rows
+from smm4h.data.files import find_entry
+from smm4h.data.labels import match_label, show_labels, tell_positive
+from smm4h.data.layout import Layout
+from smm4h.data.pmi import build_pmi, load_intake, load_jiang
+from smm4h.data.posts import Posts, load_posts
+from smm4h.errors import UserError, suggest
+from smm4h.storage import FORMAT_VERSION, read_versioned, write_json
+
+SPLIT_NAMES = {
+    "train": ("train", "training"),
+    "valid": ("valid", "validation", "val", "dev"),
+    "test": ("test",),
+    "unlabelled": ("unlabelled", "unlabeled"),
+}
+VALID_SHARE = 0.15
+SAVED = "splits.json"
+
+
+@dataclass
+class Splits:
+    """A run's data. Every training and validation post has one of `labels`; test posts may have none."""
+
+    train: Posts
+    valid: Posts
+    test: Posts | None
+    unlabelled: Posts | None
+    labels: list[str]
+    positive: str | None
+    notes: list[str]
+    audit: dict[str, int]
+
+
+def sample_folder(name: str) -> Path:
+    """Return the data folder of a task's bundled sample."""
+    samples = Path(__file__).parent / "samples"
+    names = [folder.name for folder in samples.iterdir() if folder.is_dir()]
+    if name not in names:
+        raise UserError(f"There is no bundled sample named {name!r}. {suggest(name, names)}")
+    return samples / name
+
+
+def load_splits(data: Path, layout: Layout, needs_positive: bool = True) -> Splits:
+    """Read a data folder, or one file of training posts. `needs_positive` is for a metric that scores one class."""
+    if data.is_file():
+        return splits_from_files(data, None, layout, needs_positive)
+    if not data.is_dir():
+        raise UserError(f"{data} does not exist. Give a folder that holds train and, if you have them, valid and test.")
+    paths = {split: path for split, names in SPLIT_NAMES.items() if (path := find_entry(data, *names))}
+    if "train" in paths:
+        return _assemble(_read_files(paths, layout), layout, needs_positive)
+    intake, jiang = find_entry(data, "intake"), find_entry(data, "jiang")
+    if not intake or not jiang:
+        raise UserError(
+            f"{data} holds no training file. Name it train, as in train.csv or train.tsv.gz. "
+            "To build the PMI set, the folder needs both intake and jiang."
+        )
+    if beside := sorted(paths.keys() - {"unlabelled"}):
+        raise UserError(f"{data} holds {' and '.join(beside)} but no train. Add train, or leave only intake and jiang.")
+    corpora = {"intake": partial(load_intake, intake, layout), "jiang": partial(load_jiang, jiang, layout)}
+    return _assemble(build_pmi(**_read_all(corpora)) | _read_files(paths, layout), layout, needs_positive)
+
+
+def splits_from_files(train: Path, valid: Path | None, layout: Layout, needs_positive: bool = True) -> Splits:
+    """Read a training file and a validation file. With none of the second, one is split off."""
+    paths = {"train": train} | ({"valid": valid} if valid else {})
+    return _assemble(_read_files(paths, layout), layout, needs_positive)
+
+
+def save_splits(splits: Splits, folder: Path) -> None:
+    """Keep an exact copy of the splits, in a folder that only its owner can read."""
+    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    write_json(folder / SAVED, {"format_version": FORMAT_VERSION, **asdict(splits)})
+
+
+def open_splits(folder: Path) -> Splits:
+    """Read what `save_splits` wrote."""
+    try:
+        saved = read_versioned(folder / SAVED)
+        parts = {split: saved[split] and Posts(**saved[split]) for split in SPLIT_NAMES}
+        return Splits(**parts, **{key: saved[key] for key in ("labels", "positive", "notes", "audit")})
+    except (FileNotFoundError, KeyError, TypeError) as error:
+        raise UserError(f"{folder / SAVED} is missing or damaged. Repeat the command that made the run.") from error
+
+
+def _read_files(paths: dict[str, Path], layout: Layout) -> dict[str, Posts]:
+    labelled = ("train", "valid")
+    return _read_all({split: partial(load_posts, path, layout, split in labelled) for split, path in paths.items()})
+
+
+def _read_all(readers: dict[str, Callable[[], Posts]]) -> dict[str, Posts]:
+    parts, problems = {}, []
+    for name, read in readers.items():
+        try:
+            parts[name] = read()
+        except UserError as error:
+            problems.append(str(error))
+    _refuse(problems)
+    return parts
+
+
+def _refuse(problems: list[str]) -> None:
+    if problems:
+        raise UserError("\n".join(problems))
+
+
+def _assemble(parts: dict[str, Posts], layout: Layout, needs_positive: bool) -> Splits:
+    notes = [note for posts in parts.values() for note in posts.notes]
+    parts = {split: replace(posts, notes=[]) for split, posts in parts.items()}
+    audit = {"rows left out for having no label": _drop_unlabelled(parts, notes)}
+    _refuse([f"{split} has no posts that can be used. Add some, or remove it." for split in parts if not parts[split]])
+    labels = layout.labels or sorted({label for label in parts["train"].labels if label})
+    problems = [problem for split in parts for problem in _match_labels(split, parts[split], labels, layout)]
+    if "valid" not in parts:
+        parts["train"], parts["valid"] = divide(parts["train"], [VALID_SHARE])
+        notes.append(f"With no validation file, {len(parts['valid']):,} training posts were set aside, stratified.")
+    keys = {split: post_keys(parts[split].texts) for split in SPLIT_NAMES if split in parts}
+    counts, findings = audit_splits(parts, keys)
+    overlap = [] if layout.keep_overlap else shared_rows(keys["train"], keys["valid"])
+    audit |= counts | {"train rows left out for repeating a valid post": len(overlap)}
+    notes += findings
+    if overlap:
+        notes.append(
+            f"train: {describe_rows(parts['train'], overlap)} left out for repeating a validation post. "
+            "To keep them, use --set keep_overlap=true."
+        )
+        parts["train"] = parts["train"].take(sorted(set(range(len(parts["train"]))) - set(overlap)))
+    positive = match_label(layout.positive, labels, layout) if layout.positive else tell_positive(labels)
+    problems += _check_positive(labels, positive, layout, needs_positive)
+    _refuse(problems + _check_classes(parts, labels, positive, notes))
+    return Splits(
+        parts["train"], parts["valid"], parts.get("test"), parts.get("unlabelled"), labels, positive, notes, audit
+    )
+
+
+def _drop_unlabelled(parts: dict[str, Posts], notes: list[str]) -> int:
+    dropped = 0
+    for split in ("train", "valid"):
+        posts = parts.get(split)
+        if posts and (blank := [row for row, label in enumerate(posts.labels) if label is None]):
+            notes.append(f"{split}: {describe_rows(posts, blank)} left out for having no label.")
+            parts[split] = posts.take(row for row, label in enumerate(posts.labels) if label is not None)
+            dropped += len(blank)
+    return dropped
+
+
+def _match_labels(split: str, posts: Posts, labels: list[str], layout: Layout) -> list[str]:
+    """Spell a split's labels as training does, and return what is wrong with them."""
+    if split == "unlabelled":
+        posts.labels = [None] * len(posts)
+    matches = {value: match_label(value, labels) for value in set(posts.labels) if value}
+    rows = [row for row, value in enumerate(posts.labels) if value and not matches[value]]
+    posts.labels = [value and (matches[value] or value) for value in posts.labels]
+    if not rows:
+        return []
+    unknown = show_labels(sorted(value for value, label in matches.items() if not label))
+    source = "--set labels does not list" if layout.labels else "training never saw"
+    return [
+        f"{split}: {describe_rows(posts, rows)} with a label that {source}: {unknown}. The classes are "
+        f"{show_labels(labels)}. Mend the labels, or map one to another with --set aliases=OLD:NEW."
+    ]
+
+
+def _check_positive(labels: list[str], positive: str | None, layout: Layout, needed: bool) -> list[str]:
+    choose = f"Choose from {show_labels(labels)} with --set positive=LABEL."
+    if layout.positive and positive is None:
+        return [f"The positive label {layout.positive!r} is not in the data. {choose}"]
+    if needed and positive is None and len(labels) == 2:
+        return [f"F1 is scored on the positive class, and the labels do not say which that is. {choose}"]
+    return []
+
+
+def _check_classes(parts: dict[str, Posts], labels: list[str], positive: str | None, notes: list[str]) -> list[str]:
+    if len(labels) < 2:
+        return [f"train has one class, {show_labels(labels)}. Add posts of another, or check --set label_column=NAME."]
+    problems = []
+    for split in ("train", "valid", "test"):
+        present = set(parts[split].labels) - {None} if split in parts else set()
+        absent = [label for label in labels if label not in present]
+        if not absent or (split == "test" and not present):
+            continue
+        finding = f"{split} has no posts labelled {show_labels(absent)}"
+        if split == "train":
+            problems.append(f"{finding}, once those that repeat a validation post are left out. Add some.")
+        elif split == "valid" and (positive in absent or len(present) < 2):
+            problems.append(f"{finding}, so F1 cannot choose between models. Add posts of each class.")
+        else:
+            notes.append(f"{finding}, so its F1 says nothing of how well they are found.")
+    return problems

@@ -1,0 +1,76 @@
+"""A file of any format, seen as named columns of strings."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from smm4h.data import limits
+from smm4h.data.columns import Header, find_column, is_number, name_key
+from smm4h.data.layout import Layout
+from smm4h.data.notes import Notes
+from smm4h.errors import UserError
+
+NumberedRows = Iterator[tuple[int, list[str]]]
+EMPTY = "left out for being empty"
+
+
+@dataclass(frozen=True)
+class Table:
+    """An opened file. `read` takes positions of columns, and yields each row's line with those cells."""
+
+    format: str
+    header: Header
+    notes: Notes
+    read: Callable[[Sequence[int]], NumberedRows]
+
+
+def check_width(row: Sequence[str], line: int, notes: Notes) -> None:
+    """Refuse a row with more columns than the limit."""
+    if len(row) > limits.COLUMNS:
+        raise UserError(f"{notes.at(line)}: over the limit of {limits.COLUMNS:,} columns. Write one post in each row.")
+
+
+def cell_text(value: object) -> str:
+    """Write a typed value as text. Whole numbers keep every digit."""
+    if isinstance(value, str):
+        return value
+    if value is None or value != value:
+        return ""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def post_rows(grid: NumberedRows, header: Header, wanted: Sequence[int], layout: Layout, notes: Notes) -> NumberedRows:
+    """Yield the rows of a sheet or a delimited file that hold posts, and count the rest."""
+    width = len(header.names)
+    keys = [name_key(name) for name in header.names]
+    id_at = find_column(notes.path, header.names, "id", layout)
+    # One short cell rules out most rows as a repeated header.
+    probe = id_at or 0
+    for position, (line, row) in zip(range(header.start), grid, strict=False):
+        if position < header.start - header.in_file:
+            notes.count("left out as a title" if "".join(row).strip() else EMPTY, line)
+    for line, row in grid:
+        # With one column, an empty row is a blank post, and a post may be the column's name.
+        if width > 1 and not (len(row) == width and row[probe].isdigit()):
+            if not "".join(row).strip():
+                notes.count(EMPTY, line)
+                continue
+            if len(row) >= width and all(name_key(cell) == key for cell, key in zip(row, keys, strict=False)):
+                notes.count("left out for repeating the header", line)
+                continue
+        if len(row) != width:
+            row = _fit(row, width, id_at, line, notes)
+        yield line, [row[at] for at in wanted]
+
+
+def _fit(row: list[str], width: int, id_at: int | None, line: int, notes: Notes) -> list[str]:
+    """Add or drop empty cells at a row's end, unless the row could be part of a post that was broken up."""
+    if not "".join(row[width:]).strip() and (len(row) > width or not row):
+        return [*row, ""][:width]
+    if id_at is not None and id_at < len(row) < width and is_number(row[id_at]):
+        notes.count("with too few cells, read as if the last were empty", line)
+        return row + [""] * (width - len(row))
+    raise UserError(
+        f"{notes.at(line)}: expected {width} cells and found {len(row)}. A post here may hold a separator or a line "
+        "break outside quotes. Mend the line, or say how the file is written with --set delimiter=..., "
+        "--set quoting=csv or --set quoting=none (and --set columns=... if it has no header)."
+    )
