@@ -25,8 +25,14 @@ class OnnxModel:
         self.tokenizer.enable_truncation(max_length)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        # Given bytes and not a path, the graph has no folder from which to name other files as its weights.
-        self.session = onnxruntime.InferenceSession((folder / GRAPH).read_bytes(), options, ["CPUExecutionProvider"])
+        self.session = onnxruntime.InferenceSession(
+            # Given bytes and not a path, the graph has no folder from which to name other files as its weights.
+            (folder / GRAPH).read_bytes(),
+            options,
+            ["CPUExecutionProvider"],
+            # On a CPU this fused kernel is several times slower than the two that it replaces.
+            disabled_optimizers=["SkipLayerNormFusion"],
+        )
 
     def logits(self, texts: list[str]) -> tuple[np.ndarray, int]:
         """Return (rows, classes) logits for cleaned posts, and the number of posts that were truncated."""

@@ -1,0 +1,172 @@
+"""`smm4h compress`: distil a run's model into one small int8 model that scores without torch."""
+
+import shutil
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+from transformers import AutoTokenizer
+
+from smm4h.console import say
+from smm4h.data.labels import encode_labels
+from smm4h.data.layout import Layout
+from smm4h.data.posts import stream_posts
+from smm4h.data.splits import Splits, open_splits
+from smm4h.errors import UserError
+from smm4h.models import sources
+from smm4h.models.backbones import LINEAR, Candidate
+from smm4h.models.checkpoints import load_checkpoint
+from smm4h.models.encoders import read_config
+from smm4h.recipe import validated
+from smm4h.report.tables import Table
+from smm4h.scoring.evaluate import metric_of, score_with_progress
+from smm4h.scoring.export import export_graph, save_quantized
+from smm4h.scoring.files import layout_for
+from smm4h.scoring.lessons import choose_unlabelled, teacher_targets
+from smm4h.scoring.loading import Classifier, check_new_folder, locate
+from smm4h.scoring.manifest import Manifest
+from smm4h.scoring.runtime import GRAPH, TOKENIZER
+from smm4h.scoring.scorers import SCREEN
+from smm4h.scoring.screen import fit_screen
+from smm4h.scoring.summary import SAMPLE_WARNING
+from smm4h.selection.metrics import confusion
+from smm4h.storage import atomic, read_versioned
+from smm4h.training.settings import Training
+from smm4h.training.student import train_student
+
+STUDENT = "sentence-transformers/all-MiniLM-L6-v2"
+# A student needs more passes than fine-tuning does, and soft targets keep it from overfitting.
+POSTS_SEEN = 64_000
+EPOCHS = (2, 8)
+
+
+class Compression(Training):
+    """The student's training settings, and how many unlabelled posts its teacher labels."""
+
+    unlabelled_posts: int = Field(20_000, ge=0)
+
+
+def compress(
+    run: str | Path,
+    out: str | Path,
+    unlabelled: str | Path | None = None,
+    student: str = STUDENT,
+    settings: Mapping[str, Any] | None = None,
+) -> dict[str, Any]:
+    """Write a compressed model to `out`, and return how it compares with the run's model.
+
+    `settings` may hold those of `Compression`, `student`, and options for reading `unlabelled`.
+    """
+    run, out, settings = Path(run), Path(out), dict(settings or {})
+    student = settings.pop("student", student)
+    layout_options = {key: settings.pop(key) for key in Layout.model_fields if key in settings}
+    wanted = validated(Compression, settings)
+    if not (run / "posts").is_dir():
+        raise UserError(f"{run} is not a run folder. Give the --out folder of `smm4h run`, which holds its posts.")
+    splits, folder = open_splits(run / "posts"), locate(run)
+    check_new_folder(out, folder)
+    _check_student(student)
+    teacher = Classifier(folder)
+
+    pool = iter(splits.unlabelled.texts if splits.unlabelled else [])
+    if unlabelled:
+        layout = layout_for(Path(unlabelled), teacher.manifest, layout_options)
+        pool = (row.text for row in stream_posts(unlabelled, layout))
+    extra = choose_unlabelled(pool, splits, wanted.unlabelled_posts)
+    say(f"Distilling into {student} on {len(splits.train):,} training and {len(extra):,} unlabelled posts.")
+    texts = splits.train.texts + extra
+    targets = teacher_targets(teacher, texts)
+
+    with atomic(out.resolve()) as draft:
+        draft.mkdir()
+        manifest = _distil(student, texts, targets, teacher.manifest, wanted, draft)
+        screened = _add_screen(texts, targets, manifest, draft)
+        result = _compare(Classifier(draft), teacher, splits)
+        # The student took minutes, in which something else may have been saved there.
+        check_new_folder(out, folder)
+    result["ensemble"]["test_f1"] = _reported_test_f1(run)
+    return result | {"unlabelled_posts": len(extra), "screened": screened, "sample": manifest.sample}
+
+
+def comparison_table(result: dict[str, Any]) -> Table:
+    """Lay out what `compress` returned."""
+    rows = [
+        [name, f"{result[key]['posts_per_second']:,.0f}", result[key]["validation_f1"], result[key]["test_f1"]]
+        for key, name in [("ensemble", "The run's model"), ("compressed", "Compressed")]
+    ]
+    screen = f"A linear screen answers about {result['screened']:.0%} of posts."
+    notes = [
+        f"{result['speedup']:.1f}x as fast, with the same label on {result['agreement']:.1%} of validation posts.",
+        screen if result["screened"] else "There is no screen: held-out posts did not show that one is safe.",
+        "The run's model was chosen on the validation posts, so its score there is optimistic.",
+        *[SAMPLE_WARNING] * result["sample"],
+    ]
+    return Table("compression", "Compression", ["Model", "Posts/s", "Validation F1", "Test F1"], rows, " ".join(notes))
+
+
+def _check_student(name: str) -> None:
+    if Candidate(name).is_encoder:
+        folder, config = sources.locate(name), read_config(name)
+        if AutoTokenizer.from_pretrained(folder, config=config, trust_remote_code=False).is_fast:
+            return
+    raise UserError(f"{name} cannot be the student. Choose an encoder with a fast tokenizer, such as {STUDENT}.")
+
+
+def _distil(
+    student: str, texts: list[str], targets: np.ndarray, teacher: Manifest, wanted: Compression, folder: Path
+) -> Manifest:
+    """Train the student, leave its graph and tokenizer in `folder`, and return their manifest."""
+    defaults = {"num_train_epochs": int(np.clip(round(POSTS_SEEN / len(texts)), *EPOCHS))}
+    training = defaults | wanted.model_dump(exclude_none=True, exclude={"unlabelled_posts"})
+    trained = folder / "student"
+    train_student(student, texts, targets, teacher, trained, training)
+    say("Exporting to int8 ONNX.")
+    save_quantized(export_graph(load_checkpoint(trained)[0]), folder / GRAPH)
+    shutil.copyfile(trained / TOKENIZER, folder / TOKENIZER)
+    manifest = Manifest.read(trained)
+    shutil.rmtree(trained)
+    return manifest.model_copy(update={"kind": "compressed", "scores": {}, "confusion": None})
+
+
+def _add_screen(texts: list[str], targets: np.ndarray, manifest: Manifest, folder: Path) -> float:
+    """Save the manifest, with a screen if one earns its place. Return the share of posts that it answers."""
+    screen = fit_screen(texts, targets)
+    manifest.model_copy(update={"screen_confidence": screen.confidence if screen else None}).save(folder)
+    if screen is None:
+        return 0.0
+    screen.model.save(folder / SCREEN)
+    own = {"kind": "linear", "cleaning": "none", "max_length": None, "base_models": [LINEAR]}
+    manifest.model_copy(update=own).save(folder / SCREEN)
+    return screen.share
+
+
+def _compare(compressed: Classifier, teacher: Classifier, splits: Splits) -> dict[str, Any]:
+    """Measure both models, and record the compressed one's own scores in its manifest."""
+    manifest, metric = compressed.manifest, metric_of(compressed.manifest)
+    labels = encode_labels(splits.valid.labels, manifest.labels)
+    predicted, result = {}, {}
+    for name, model in {"ensemble": teacher, "compressed": compressed}.items():
+        start = time.perf_counter()
+        predicted[name] = score_with_progress(model, splits.valid.texts, "Comparing").probabilities.argmax(axis=1)
+        speed = len(labels) / (time.perf_counter() - start)
+        result[name] = {"posts_per_second": speed, "validation_f1": metric.f1(predicted[name], labels), "test_f1": None}
+    manifest.scores = {"validation": metric.scores(predicted["compressed"], labels)}
+    manifest.confusion = confusion(predicted["compressed"], labels, metric.classes).astype(float).tolist()
+    if splits.test and (test := splits.test.take(row for row, label in enumerate(splits.test.labels) if label)):
+        answers = score_with_progress(compressed, test.texts, "Testing").probabilities.argmax(axis=1)
+        manifest.scores["test"] = metric.scores(answers, encode_labels(test.labels, manifest.labels))
+        result["compressed"]["test_f1"] = manifest.scores["test"]["f1"]
+    manifest.save(compressed.folder)
+    return result | {
+        "speedup": result["compressed"]["posts_per_second"] / result["ensemble"]["posts_per_second"],
+        "agreement": float(np.mean(predicted["compressed"] == predicted["ensemble"])),
+    }
+
+
+def _reported_test_f1(run: Path) -> float | None:
+    """Return the run's own figure, since an ensemble can take longer over a test file than its student's training."""
+    summary = read_versioned(run / "summary.json") if (run / "summary.json").exists() else {}
+    return (summary.get("test") or {}).get("f1")

@@ -1,0 +1,141 @@
+"""`smm4h predict`: score files of any size.
+
+The posts are read three times and never held: to check and count them, to score them into a journal, and to write
+them out beside their answers. So a bad row shows before any scoring, and every format resumes in the same way.
+"""
+
+import shutil
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from smm4h.data.layout import Layout
+from smm4h.data.posts import stream_posts
+from smm4h.data.writing import Cells, Columns, check_format, write_predictions
+from smm4h.errors import UserError
+from smm4h.ranks import world
+from smm4h.scoring.files import layout_for, route
+from smm4h.scoring.journal import Journal, digest, model_digest
+from smm4h.scoring.loading import locate
+from smm4h.scoring.manifest import Manifest
+from smm4h.scoring.spreading import score_chunks
+from smm4h.scoring.summary import summarise
+from smm4h.storage import fingerprint
+
+DECIMALS = 6
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file of posts that has been read to its end."""
+
+    path: Path
+    layout: Layout
+    rows: int
+    notes: list[str]
+
+
+def predict_file(
+    model: str | Path,
+    file: str | Path,
+    out: str | Path,
+    keep: Sequence[str] = (),
+    layout_options: Mapping[str, Any] | None = None,
+    ray: str | None = None,
+) -> str:
+    """Score a file or a folder of files, and return a summary. Under a launcher, every process calls this."""
+
+    def attempt() -> str | UserError:
+        try:
+            return _predict(locate(model), Path(file), Path(out), list(dict.fromkeys(keep)), layout_options or {}, ray)
+        except UserError as error:
+            return error
+
+    outcome = world().lead(attempt)
+    if isinstance(outcome, UserError):
+        raise outcome
+    return outcome
+
+
+def _predict(folder: Path, file: Path, out: Path, keep: list[str], options: Mapping[str, Any], ray: str | None) -> str:
+    manifest, routes = Manifest.read(folder), route(file, out)
+    if keep and out.suffix.lower() == ".zip":
+        raise UserError("A submission holds only ids and labels. Drop --keep, or write another format.")
+    for path in routes:
+        check_format(path)
+    sources = {path: _survey(path, manifest, options, keep) for paths in routes.values() for path in paths}
+    for path, paths in routes.items():
+        check_format(path, sum(sources[each].rows for each in paths))
+    version, contents = model_digest(folder), digest(sources)
+    key = fingerprint([version, contents, [source.layout.model_dump() for source in sources.values()]])
+
+    with _workspace(next(iter(routes))) as work:
+        journal = Journal(work / f"{key}.journal")
+        texts = (row.text for source in sources.values() for row in stream_posts(source.path, source.layout))
+        total = sum(source.rows for source in sources.values())
+        journal.complete(texts, total, partial(score_chunks, folder, version, ray), "Scoring")
+        answers = _answers(journal, manifest.labels)
+        named = file.is_dir() and out in routes and len(sources) > 1
+        for path, paths in routes.items():
+            rows = _rows([sources[each] for each in paths], answers, keep, named)
+            write_predictions(work / path.name, _columns(manifest.labels, keep, named), rows)
+        if digest(sources) != contents:
+            journal.path.unlink()
+            raise UserError(f"{file} changed while it was being scored. Repeat the command once it is complete.")
+        summary = summarise(journal, manifest, out, [note for source in sources.values() for note in source.notes])
+        for path in routes:
+            (work / path.name).replace(path)
+    return summary
+
+
+def _survey(path: Path, manifest: Manifest, options: Mapping[str, Any], keep: list[str]) -> Source:
+    layout = layout_for(path, manifest, options)
+    notes: list[str] = []
+    return Source(path, layout, sum(1 for _ in stream_posts(path, layout, keep, notes)), notes)
+
+
+@contextmanager
+def _workspace(out: Path) -> Iterator[Path]:
+    """Yield a locked folder beside `out`, which stays after a failure and goes after a success."""
+    work = out.with_name(f".{out.name}.partial")
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        work.mkdir(exist_ok=True, mode=0o700)
+        with FileLock(work / "lock", blocking=False):
+            yield work
+            shutil.rmtree(work, ignore_errors=True)
+    except Timeout as error:
+        raise UserError(f"Another command is writing {out}. Wait for it, or choose another --out.") from error
+    except OSError as error:
+        raise UserError(
+            f"Could not write {out}: {error.strerror or type(error).__name__}. Free some space or mend the path, "
+            "and repeat the command: it continues where it stopped."
+        ) from error
+
+
+def _answers(journal: Journal, labels: list[str]) -> Iterator[Cells]:
+    for probabilities, _ in journal:
+        for best, row in zip(probabilities.argmax(axis=1), probabilities.round(DECIMALS).tolist(), strict=True):
+            yield [labels[best], *row]
+
+
+def _rows(sources: Iterable[Source], answers: Iterator[Cells], keep: list[str], named: bool) -> Iterator[Cells]:
+    for source in sources:
+        origin = [source.path.name] if named else []
+        # The answers go on past this file.
+        for row, answer in zip(stream_posts(source.path, source.layout, keep), answers, strict=False):
+            yield [row.id, *answer, *origin, *row.kept]
+
+
+def _columns(labels: list[str], keep: list[str], named: bool) -> Columns:
+    columns: Columns = {"id": str, "label": str, **{f"p_{label}": float for label in labels}}
+    for name in ["file", *keep] if named else keep:
+        while name in columns:
+            name = f"input_{name}"
+        columns[name] = str
+    return columns
