@@ -9,7 +9,7 @@ from smm4h.data.columns import NAMES, find_column, show_columns
 from smm4h.data.duplicates import conflicting_rows, post_keys, repeated_rows, shared_rows
 from smm4h.data.files import find_entry, is_table
 from smm4h.data.formats import open_table
-from smm4h.data.labels import show_labels
+from smm4h.data.labels import WITHHELD, show_labels
 from smm4h.data.layout import Layout
 from smm4h.data.notes import name_lines
 from smm4h.data.posts import Posts, load_posts, posts_file
@@ -70,6 +70,8 @@ def _describe_file(path: Path, posts: Posts, layout: Layout) -> str:
     roles = [f"{role} from {show_columns([names[at]])}" for role, at in found.items() if at is not None]
     counts = Counter(label for label in posts.labels if label).most_common()
     classes = [f"{show_labels([label])} {count:,} ({count / len(posts):.1%})" for label, count in counts]
+    if classes and show_labels(label for label, _ in counts) == WITHHELD:
+        classes = [WITHHELD]
     facts = {
         "format": table.format + ("" if table.header.in_file else ", no header"),
         "columns": show_columns(names),

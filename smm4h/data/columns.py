@@ -14,6 +14,7 @@ Role = Literal["id", "text", "label"]
 Rows = Sequence[Sequence[str]]
 HEAD_ROWS = 100
 SHOWN_COLUMNS = 30
+NAME_CHARACTERS = 200
 
 # For each role, groups of names from the surest to the least sure. Two names from one group are ambiguous.
 NAMES: dict[Role, list[str]] = {
@@ -38,7 +39,7 @@ class Header:
 
 def name_key(name: str) -> str:
     """Return what all spellings of a column's name share."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+    return re.sub(r"[\W_]+", "", name[:NAME_CHARACTERS].casefold())
 
 
 def is_number(cell: str) -> bool:
@@ -46,14 +47,16 @@ def is_number(cell: str) -> bool:
     return re.fullmatch(r"-?\d+([.,]\d+)?([eE]\+?\d+)?", cell.strip()) is not None
 
 
-def _matches(names: Sequence[str], role: Role, layout: Layout) -> list[int]:
+def matching_columns(names: Sequence[str], role: Role, layout: Layout) -> list[int]:
+    """Return the positions of the columns whose names fit `role` best."""
     chosen = getattr(layout, f"{role}_column")
     if chosen in names:
         return [index for index, name in enumerate(names) if name == chosen]
     keys = [name_key(name) for name in names]
     for group in [[name_key(chosen)]] if chosen else [group.split() for group in NAMES[role]]:
         if found := [index for index, key in enumerate(keys) if key and key in group]:
-            return found
+            # So that `id` wins over a database's `_id`.
+            return [index for index in found if names[index][0].isalnum()] or found
     return []
 
 
@@ -65,7 +68,7 @@ def show_columns(names: Sequence[str]) -> str:
 
 def find_column(path: Path, names: Sequence[str], role: Role, layout: Layout) -> int | None:
     """Return the position of the column that has `role`, or None if there is none."""
-    found = _matches(names, role, layout)
+    found = matching_columns(names, role, layout)
     if len(found) > 1:
         raise UserError(
             f"{path}: the {role} could be in any of the columns {show_columns([names[index] for index in found])}. "
@@ -91,8 +94,12 @@ def _filled(row: Sequence[str]) -> int:
 
 def header_strength(row: Sequence[str], layout: Layout) -> int:
     """Count the roles that a row's cells name."""
-    roles = sum(bool(_matches(row, role, layout) or _matches(row, role, Layout())) for role in NAMES)
-    given = sum(name_key(cell) == name_key(name) != "" for cell, name in zip(row, layout.columns or [], strict=False))
+    # A name has no separator in it. A cell that does is a post, or a row split at the wrong character.
+    names = ["" if re.search(r'[",;|\t]', cell) else name_key(cell) for cell in row]
+    keys = set(names) - {""}
+    chosen = {role: name_key(getattr(layout, f"{role}_column") or "") for role in NAMES}
+    roles = sum(not keys.isdisjoint([chosen[role], *" ".join(groups).split()]) for role, groups in NAMES.items())
+    given = sum(key == name_key(name) != "" for key, name in zip(names, layout.columns or [], strict=False))
     # A post can be the one word "text", but its id or its label gives it away.
     if max(roles, given) == 1 and any(map(is_number, row)):
         return 0
@@ -111,6 +118,15 @@ def named_header(head: Rows, layout: Layout) -> Header | None:
     return Header([cell.strip() for cell in head[at]], at + 1, in_file=True)
 
 
+def given_columns(head: Rows, layout: Layout) -> list[str]:
+    """Return the `columns` option, less the label where every row lacks one cell, as in an unlabelled test file."""
+    names = layout.columns or []
+    labels = matching_columns(names, "label", layout)
+    if labels and max(map(len, head), default=0) == len(names) - 1 > 1:
+        return [name for at, name in enumerate(names) if at != labels[0]]
+    return names
+
+
 def find_header(path: Path, head: Rows, layout: Layout) -> Header:
     """Name a table's columns from its first rows: by its header, by the `columns` option, or by what they hold."""
     if header := named_header(head, layout):
@@ -121,7 +137,7 @@ def find_header(path: Path, head: Rows, layout: Layout) -> Header:
     titles = [_filled(row) < min(width, 2) and not any(map(is_number, row)) for row in head]
     start = 0 if all(titles) else titles.index(False)
     if layout.columns:
-        return Header(layout.columns, 0 if len(layout.columns) == 1 else start, in_file=False)
+        return Header(given_columns(head, layout), 0 if len(layout.columns) == 1 else start, in_file=False)
     rows = [row for row in head[start:] if len(row) == width and _filled(row)]
     columns = list(zip(*rows, strict=True))
     numeric = [all(map(is_number, filter(None, column))) and is_number(column[0]) for column in columns]
@@ -147,7 +163,7 @@ def _name_by_content(columns: Rows, numeric: list[bool], layout: Layout) -> list
     has_id = numeric[0] and (max(map(len, first)) > 4 or (len(set(first)) == len(first) and set(first) - {"0", "1"}))
     usual = [["id", "text"], ["id", "text", "label"]] if has_id else [["label", "text"], ["text", "label"]]
     for names in [*(layout.task_columns if numeric[0] else []), *usual]:
-        if len(names) == len(columns) and _matches(names, "text", Layout()) == texts:
+        if len(names) == len(columns) and matching_columns(names, "text", Layout()) == texts:
             return names
     known = {texts[0]: "text"} | ({0: "id"} if has_id else {})
     return [known.get(at, f"column{at + 1}") for at in range(len(columns))]

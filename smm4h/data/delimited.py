@@ -2,13 +2,21 @@
 
 import csv
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 
 from smm4h.data import limits
-from smm4h.data.columns import HEAD_ROWS, find_header, header_strength, is_number, named_header
+from smm4h.data.columns import (
+    HEAD_ROWS,
+    NAME_CHARACTERS,
+    find_header,
+    given_columns,
+    header_strength,
+    is_number,
+    named_header,
+)
 from smm4h.data.files import read_lines
 from smm4h.data.layout import DELIMITERS, Layout
 from smm4h.data.notes import Notes
@@ -17,6 +25,7 @@ from smm4h.errors import UserError
 
 # Stands in for the separator of a file with one column, so that its commas are text.
 NO_DELIMITER = "\x1f"
+HEAD_CHARACTERS = 500_000
 CHOOSE_QUOTING = "Use --set quoting=csv if quotation marks enclose cells, or --set quoting=none if they are text."
 
 
@@ -24,8 +33,7 @@ def open_delimited(path: Path, suffix: str, layout: Layout) -> Table:
     """Open a file of separated values, whatever its name says that the separator is."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
     notes = Notes(path)
-    lines = [line[: limits.COLUMNS].rstrip("\r\n") for line in islice(read_lines(path, layout.encoding), HEAD_ROWS)]
-    delimiter, width = _find_delimiter(lines, layout)
+    delimiter, width = _find_delimiter(read_lines(path, layout.encoding), layout)
     usually_quoted = delimiter not in ("\t", NO_DELIMITER) or (width == 1 and suffix == ".csv")
     quoting = layout.quoting or _find_quoting(
         read_lines(path, layout.encoding), delimiter, width, usually_quoted, notes
@@ -34,13 +42,13 @@ def open_delimited(path: Path, suffix: str, layout: Layout) -> Table:
     def grid() -> NumberedRows:
         source = read_lines(path, layout.encoding)
         if quoting == "none":
-            return enumerate((line.rstrip("\r\n").split(delimiter, limits.COLUMNS) for line in source), 1)
+            return enumerate((_split(line, delimiter) for line in source), 1)
         return _quoted_rows(source, delimiter, layout, notes)
 
     head = []
     for line, row in islice(grid(), HEAD_ROWS):
         check_width(row, line, notes)
-        head.append([cell[:200] for cell in row])
+        head.append([cell[:NAME_CHARACTERS] for cell in row])
     header = find_header(path, head, layout)
     names = {character: name for name, character in DELIMITERS.items()}
     shape = "one column" if delimiter == NO_DELIMITER else f"{names.get(delimiter, delimiter)}-separated"
@@ -48,22 +56,48 @@ def open_delimited(path: Path, suffix: str, layout: Layout) -> Table:
     return Table(described, header, notes, lambda wanted: post_rows(grid(), header, wanted, layout, notes))
 
 
-def _find_delimiter(lines: list[str], layout: Layout) -> tuple[str, int]:
+def _split(line: str, delimiter: str) -> list[str]:
+    text = line.rstrip("\r\n")
+    return text.split(delimiter, limits.COLUMNS) if text else []
+
+
+def _up_to(lines: Iterable[str], characters: int) -> Iterator[str]:
+    """Yield lines until they pass a total size, in which short lines count for the memory that they take."""
+    for line in lines:
+        yield line
+        characters -= len(line) + 50
+        if characters < 0:
+            return
+
+
+def _find_delimiter(source: Iterator[str], layout: Layout) -> tuple[str, int]:
     """Return the separator that reveals a header, or else gives the most even rows, and the rows' width."""
+    lines = [line for line in _up_to(islice(source, HEAD_ROWS), HEAD_CHARACTERS) if not line.isspace()]
     fits = []
     for delimiter in [layout.delimiter] if layout.delimiter else [NO_DELIMITER, *DELIMITERS.values()]:
-        rows = [next(csv.reader([line], delimiter=delimiter)) for line in lines if line.strip()]
+        rows = [row[: limits.COLUMNS] for row in _rough_rows(lines, delimiter)]
+        widths = Counter(len(row) for row in rows if len(row) > 1)
         if header := named_header(rows, layout):
             width = len(header.names)
-            fit = (header_strength(header.names, layout), width > 1, 0.0)
+            fit = (header_strength(header.names, layout), int(widths[width] > 1 or widths[width] == len(rows)))
         else:
-            widths = Counter(len(row) for row in rows if len(row) > 1)
-            # Stray quotation marks hide tabs from a CSV parser.
-            widths += Counter(line.count("\t") + 1 for line in lines if delimiter == "\t" and "\t" in line)
-            width = len(layout.columns) if layout.columns else max(widths, key=widths.__getitem__, default=1)
-            fit = (0, False, widths[width] if width > 1 else float(delimiter == NO_DELIMITER) / 2)
+            width = len(given_columns(rows, layout)) or max(widths, key=widths.__getitem__, default=1)
+            even = [row for row in rows if len(row) == width > 1]
+            fit = (0, len(even) + sum(any(map(is_number, row)) for row in even))
         fits.append((fit, delimiter, width))
     return max(fits, key=lambda found: found[0])[1:]
+
+
+def _rough_rows(lines: list[str], delimiter: str) -> list[list[str]]:
+    """Split lines before the quoting is known, in whichever way gives more rows of one width."""
+    readings = [[_split(line, delimiter) for line in lines]]
+    with suppress(csv.Error):
+        readings.insert(0, list(csv.reader(lines, delimiter=delimiter)))
+    return max(readings, key=_evenness)
+
+
+def _evenness(rows: list[list[str]]) -> float:
+    return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0) ** 2 / max(len(rows), 1)
 
 
 def _are_rows(lines: list[str], delimiter: str, width: int) -> bool:
@@ -81,17 +115,8 @@ def _take_record(lines: Iterator[str], delimiter: str) -> tuple[list[str] | None
             yield line
 
     with suppress(csv.Error):
-        return next(csv.reader(_bounded(recorded()), delimiter=delimiter, strict=True)), taken
+        return next(csv.reader(_up_to(recorded(), 2 * limits.LINE_CHARACTERS), delimiter=delimiter, strict=True)), taken
     return None, taken
-
-
-def _bounded(lines: Iterator[str]) -> Iterator[str]:
-    size = 0
-    for line in lines:
-        size += len(line) + 50
-        if size > 4 * limits.LINE_CHARACTERS:
-            return
-        yield line
 
 
 def _find_quoting(lines: Iterator[str], delimiter: str, width: int, usually_quoted: bool, notes: Notes) -> str:
@@ -106,10 +131,10 @@ def _find_quoting(lines: Iterator[str], delimiter: str, width: int, usually_quot
             # A CSV writer would have put this cell in quotes.
             bare = True
             continue
-        plain = line.rstrip("\r\n").split(delimiter, limits.COLUMNS)
+        plain = _split(line, delimiter)
         cells, taken = _take_record(chain([line], lines), delimiter)
         if cells is None or (len(taken) > 1 and _are_rows(taken, delimiter, width)):
-            return "none" if len(plain) == width or not usually_quoted else "csv"
+            return "none" if len(plain) == width else "csv"
         if len(cells) != width and len(plain) == width:
             return "none"
         if len(taken) > 1 and not usually_quoted and all(other.count(delimiter) == width - 1 for other in taken):
@@ -132,8 +157,8 @@ def _find_quoting(lines: Iterator[str], delimiter: str, width: int, usually_quot
 
 def _quotes_everything(cells: list[str], number: int) -> bool:
     """Tell whether a row has quotes where no post's author put them: on several cells, on nothing, or on a name."""
-    enclosed = [cell for cell in cells if cell.startswith('"')]
-    return len(enclosed) > 1 or enclosed == ['""'] or (number == 1 and header_strength(enclosed, Layout()) > 0)
+    enclosed = [cell[1:-1] for cell in cells if cell.startswith('"')]
+    return len(enclosed) > 1 or enclosed == [""] or (number == 1 and header_strength(enclosed, Layout()) > 0)
 
 
 def _quoted_rows(lines: Iterator[str], delimiter: str, layout: Layout, notes: Notes) -> NumberedRows:

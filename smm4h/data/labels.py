@@ -12,10 +12,11 @@ if TYPE_CHECKING:
     import numpy as np
 
 # "None" is absent because it is a common name for a class.
-MISSING = {"", "nan", "na", "n/a", "#n/a", "<na>", "null", "\\n"}
-TRUTH = dict.fromkeys(("1", "yes", "y", "true", "t"), True) | dict.fromkeys(("0", "no", "n", "false", "f"), False)
-OPPOSITES = [("positive", "negative"), ("pos", "neg"), ("1", "-1"), ("relevant", "irrelevant")]
+MISSING = {"", "nan", "na", "n/a", "#n/a", "<na>", "null", "?", "\\n"}
+TRUTH = dict.fromkeys(("1", "yes", "y", "true"), True) | dict.fromkeys(("0", "no", "n", "false"), False)
+OPPOSITES = [("positive", "negative"), ("pos", "neg"), ("1", "-1"), ("+", "-"), ("t", "f"), ("relevant", "irrelevant")]
 SHOWN_LABELS = 12
+WITHHELD = "values too long to be labels"
 
 
 def label_key(label: str) -> str:
@@ -24,7 +25,7 @@ def label_key(label: str) -> str:
 
 
 def _tidy(label: str) -> str:
-    whole_number = re.fullmatch(r"(-?\d+)[.,]0+", label.strip())
+    whole_number = re.fullmatch(r"(-?\d+)[.,]0+([eE]\+?0+)?", label.strip())
     return whole_number[1] if whole_number else label.strip()
 
 
@@ -32,7 +33,7 @@ def show_labels(labels: Iterable[str]) -> str:
     """List labels for a message. A wrong column makes posts into labels, so anything like a post is withheld."""
     names = list(labels)
     if any(len(name) > 40 or len(name.split()) > 5 for name in names):
-        return "values too long to be labels"
+        return WITHHELD
     more = f" and {len(names) - SHOWN_LABELS:,} more" if len(names) > SHOWN_LABELS else ""
     return ", ".join(map(repr, names[:SHOWN_LABELS])) + more
 
@@ -51,7 +52,7 @@ def respell(values: Iterable[str], layout: Layout) -> dict[str, str | None]:
         key = label_key(name)
         classes[value] = None if key in MISSING and key not in spellings else spellings.setdefault(key, name)
     keys = {name: label_key(name) for name in classes.values() if name}
-    if layout.labels or not keys.keys() or not set(keys.values()) <= TRUTH.keys():
+    if layout.labels or {TRUTH.get(key) for key in keys.values()} != {True, False}:
         return classes
     commonest = {TRUTH[key]: name for name, key in reversed(keys.items())}
     return {value: name and commonest[TRUTH[keys[name]]] for value, name in classes.items()}

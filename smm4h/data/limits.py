@@ -15,7 +15,7 @@ LOADED_CHARACTERS = 500_000_000
 WORKBOOK_BYTES = 1_000_000_000
 # Posts compress about 3 to 1.
 EXPANSION = 200
-FREE_EXPANSION_BYTES = 16_000_000
+FREE_EXPANSION_BYTES = 10_000_000
 
 
 def check_expansion(path: Path, packed: int, unpacked: int) -> None:

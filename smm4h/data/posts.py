@@ -108,6 +108,14 @@ def load_posts(path: str | Path, layout: Layout, labelled: bool = False) -> Post
     return posts
 
 
+def load_unlabelled(path: str | Path, layout: Layout) -> Posts:
+    """Read the ids and texts of a file, whatever its other columns hold."""
+    table = open_table(posts_file(Path(path)), layout, scan=True)
+    posts, _ = _collect(table, None, layout)
+    posts.notes += table.notes.sentences()
+    return posts
+
+
 def posts_file(path: Path) -> Path:
     """Return the file that holds the texts: `path` itself, or `tweets` inside a Task 1a folder."""
     found = find_entry(path, "tweets") if path.is_dir() else path

@@ -12,10 +12,12 @@ from smm4h.data.columns import HEAD_ROWS, Header
 from smm4h.data.files import explain_damage, read_lines
 from smm4h.data.layout import Layout
 from smm4h.data.notes import Notes
-from smm4h.data.table import EMPTY, NumberedRows, Table, cell_text, check_width
+from smm4h.data.table import EMPTY, NumberedRows, Table, cell_text, check_width, count_rounded
 from smm4h.errors import UserError
 
 BATCH_BYTES = 128_000_000
+# Twitter's exports mix posts that have one of these fields with posts that have the other.
+STAND_INS = {"full_text": "text", "text": "full_text"}
 SURROGATE = "[\ud800-\udfff]"
 
 
@@ -68,8 +70,7 @@ def _field(record: dict[str, Any], name: str) -> str:
     if isinstance(value, str):
         return value
     if value is None:
-        # Twitter's exports mix posts that have `full_text` with posts that have only `text`.
-        outer, _, inner = ("text" if name == "full_text" else name).partition(".")
+        outer, _, inner = STAND_INS.get(name, name).partition(".")
         value = record.get(outer)
         if inner:
             value = value.get(inner) if isinstance(value, dict) else None
@@ -98,6 +99,7 @@ def open_parquet(path: Path) -> Table:
             batches = file.iter_batches(batch_size, columns=list(dict.fromkeys(chosen)), use_threads=False)
             rows = (row for batch in batches for row in zip(*(batch[n].to_pylist() for n in chosen), strict=True))
             for line, row in enumerate(rows, 1):
+                count_rounded(row, line, notes)
                 yield line, [cell_text(value.decode() if isinstance(value, bytes) else value) for value in row]
 
     return Table("Parquet", Header(names, 0, in_file=True), notes, read)

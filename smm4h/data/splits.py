@@ -1,6 +1,6 @@
 """A data folder as training, validation, test and unlabelled posts, checked against each other."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +11,7 @@ from smm4h.data.files import find_entry
 from smm4h.data.labels import match_label, show_labels, tell_positive
 from smm4h.data.layout import Layout
 from smm4h.data.pmi import build_pmi, load_intake, load_jiang
-from smm4h.data.posts import Posts, load_posts
+from smm4h.data.posts import Posts, load_posts, load_unlabelled
 from smm4h.errors import UserError, suggest
 from smm4h.storage import FORMAT_VERSION, read_versioned, write_json
 
@@ -92,11 +92,13 @@ def open_splits(folder: Path) -> Splits:
 
 
 def _read_files(paths: dict[str, Path], layout: Layout) -> dict[str, Posts]:
-    labelled = ("train", "valid")
-    return _read_all({split: partial(load_posts, path, layout, split in labelled) for split, path in paths.items()})
+    readers = {split: partial(load_posts, path, layout, split != "test") for split, path in paths.items()}
+    if "unlabelled" in paths:
+        readers["unlabelled"] = partial(load_unlabelled, paths["unlabelled"], layout)
+    return _read_all(readers)
 
 
-def _read_all(readers: dict[str, Callable[[], Posts]]) -> dict[str, Posts]:
+def _read_all(readers: Mapping[str, Callable[[], Posts]]) -> dict[str, Posts]:
     parts, problems = {}, []
     for name, read in readers.items():
         try:
@@ -115,8 +117,18 @@ def _refuse(problems: list[str]) -> None:
 def _assemble(parts: dict[str, Posts], layout: Layout, needs_positive: bool) -> Splits:
     notes = [note for posts in parts.values() for note in posts.notes]
     parts = {split: replace(posts, notes=[]) for split, posts in parts.items()}
-    audit = {"rows left out for having no label": _drop_unlabelled(parts, notes)}
-    _refuse([f"{split} has no posts that can be used. Add some, or remove it." for split in parts if not parts[split]])
+    audit: dict[str, int] = {}
+
+    def leave_out(split: str, rows: list[int], reason: str, advice: str = "") -> None:
+        audit[f"{split} rows left out for {reason}"] = len(rows)
+        if rows:
+            notes.append(f"{split}: {describe_rows(parts[split], rows)} left out for {reason}.{advice}")
+            parts[split] = parts[split].take(sorted(set(range(len(parts[split]))) - set(rows)))
+
+    for split in [split for split in ("train", "valid") if split in parts]:
+        leave_out(split, [row for row, label in enumerate(parts[split].labels) if not label], "having no label")
+    leave_out("train", [row for row, text in enumerate(parts["train"].texts) if not text.strip()], "having no text")
+    _refuse([f"{split} has no posts that can be used. Add some." for split in parts if not parts[split]])
     labels = layout.labels or sorted({label for label in parts["train"].labels if label})
     problems = [problem for split in parts for problem in _match_labels(split, parts[split], labels, layout)]
     if "valid" not in parts:
@@ -124,38 +136,19 @@ def _assemble(parts: dict[str, Posts], layout: Layout, needs_positive: bool) -> 
         notes.append(f"With no validation file, {len(parts['valid']):,} training posts were set aside, stratified.")
     keys = {split: post_keys(parts[split].texts) for split in SPLIT_NAMES if split in parts}
     counts, findings = audit_splits(parts, keys)
+    audit.update(counts)
+    notes.extend(findings)
     overlap = [] if layout.keep_overlap else shared_rows(keys["train"], keys["valid"])
-    audit |= counts | {"train rows left out for repeating a valid post": len(overlap)}
-    notes += findings
-    if overlap:
-        notes.append(
-            f"train: {describe_rows(parts['train'], overlap)} left out for repeating a validation post. "
-            "To keep them, use --set keep_overlap=true."
-        )
-        parts["train"] = parts["train"].take(sorted(set(range(len(parts["train"]))) - set(overlap)))
+    leave_out("train", overlap, "repeating a validation post", " To keep them, use --set keep_overlap=true.")
     positive = match_label(layout.positive, labels, layout) if layout.positive else tell_positive(labels)
     problems += _check_positive(labels, positive, layout, needs_positive)
     _refuse(problems + _check_classes(parts, labels, positive, notes))
-    return Splits(
-        parts["train"], parts["valid"], parts.get("test"), parts.get("unlabelled"), labels, positive, notes, audit
-    )
-
-
-def _drop_unlabelled(parts: dict[str, Posts], notes: list[str]) -> int:
-    dropped = 0
-    for split in ("train", "valid"):
-        posts = parts.get(split)
-        if posts and (blank := [row for row, label in enumerate(posts.labels) if label is None]):
-            notes.append(f"{split}: {describe_rows(posts, blank)} left out for having no label.")
-            parts[split] = posts.take(row for row, label in enumerate(posts.labels) if label is not None)
-            dropped += len(blank)
-    return dropped
+    test, unlabelled = parts.get("test"), parts.get("unlabelled")
+    return Splits(parts["train"], parts["valid"], test, unlabelled, labels, positive, notes, audit)
 
 
 def _match_labels(split: str, posts: Posts, labels: list[str], layout: Layout) -> list[str]:
     """Spell a split's labels as training does, and return what is wrong with them."""
-    if split == "unlabelled":
-        posts.labels = [None] * len(posts)
     matches = {value: match_label(value, labels) for value in set(posts.labels) if value}
     rows = [row for row, value in enumerate(posts.labels) if value and not matches[value]]
     posts.labels = [value and (matches[value] or value) for value in posts.labels]
@@ -189,7 +182,7 @@ def _check_classes(parts: dict[str, Posts], labels: list[str], positive: str | N
             continue
         finding = f"{split} has no posts labelled {show_labels(absent)}"
         if split == "train":
-            problems.append(f"{finding}, once those that repeat a validation post are left out. Add some.")
+            problems.append(f"{finding} that validation does not also have. Add some, or check --set labels.")
         elif split == "valid" and (positive in absent or len(present) < 2):
             problems.append(f"{finding}, so F1 cannot choose between models. Add posts of each class.")
         else:

@@ -1,6 +1,6 @@
 """A file of any format, seen as named columns of strings."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from smm4h.data import limits
@@ -38,6 +38,12 @@ def cell_text(value: object) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
+def count_rounded(values: Iterable[object], line: int, notes: Notes) -> None:
+    """Note a row with a long number, such as an id, that was stored as a float and so has lost its last digits."""
+    if any(isinstance(value, float) and value > 2**53 for value in values):
+        notes.count("with a long number that was rounded when the file was saved", line)
+
+
 def post_rows(grid: NumberedRows, header: Header, wanted: Sequence[int], layout: Layout, notes: Notes) -> NumberedRows:
     """Yield the rows of a sheet or a delimited file that hold posts, and count the rest."""
     width = len(header.names)
@@ -48,18 +54,32 @@ def post_rows(grid: NumberedRows, header: Header, wanted: Sequence[int], layout:
     for position, (line, row) in zip(range(header.start), grid, strict=False):
         if position < header.start - header.in_file:
             notes.count("left out as a title" if "".join(row).strip() else EMPTY, line)
-    for line, row in grid:
+    for line, row in grid if width > 1 else _without_empty_end(grid, notes):
         # With one column, an empty row is a blank post, and a post may be the column's name.
         if width > 1 and not (len(row) == width and row[probe].isdigit()):
             if not "".join(row).strip():
                 notes.count(EMPTY, line)
                 continue
-            if len(row) >= width and all(name_key(cell) == key for cell, key in zip(row, keys, strict=False)):
+            if name_key(row[0]) in keys and sorted(again := list(map(name_key, row[:width]))) == sorted(keys):
+                if again != keys:
+                    raise UserError(f"{notes.at(line)}: the header comes again in another order. Split the file there.")
                 notes.count("left out for repeating the header", line)
                 continue
         if len(row) != width:
             row = _fit(row, width, id_at, line, notes)
         yield line, [row[at] for at in wanted]
+
+
+def _without_empty_end(grid: NumberedRows, notes: Notes) -> NumberedRows:
+    """Yield the rows down to the last that holds anything."""
+    waiting = line = 0
+    for line, row in grid:
+        if row:
+            yield from ((empty, []) for empty in range(line - waiting, line))
+            yield line, row
+        waiting = 0 if row else waiting + 1
+    for empty in range(line - waiting + 1, line + 1):
+        notes.count(EMPTY, empty)
 
 
 def _fit(row: list[str], width: int, id_at: int | None, line: int, notes: Notes) -> list[str]:

@@ -11,15 +11,14 @@ from typing import Any
 from openpyxl import load_workbook
 
 from smm4h.data import limits
-from smm4h.data.columns import HEAD_ROWS, find_header, header_strength, named_header
+from smm4h.data.columns import HEAD_ROWS, find_header, matching_columns, named_header
 from smm4h.data.files import explain_damage
 from smm4h.data.layout import Layout
 from smm4h.data.notes import Notes
-from smm4h.data.table import NumberedRows, Table, cell_text, post_rows
+from smm4h.data.table import NumberedRows, Table, cell_text, count_rounded, post_rows
 from smm4h.errors import UserError, suggest
 
 EXCEL_ROWS = 1_048_576
-EXCEL_DIGITS = 15
 
 
 def open_workbook(path: Path, layout: Layout) -> Table:
@@ -72,7 +71,7 @@ def _choose_sheet(heads: dict[str, list[list[str]]], layout: Layout, notes: Note
         return layout.sheet
     filled = [name for name, head in heads.items() if any(head)] or list(heads)[:1]
     headers = {name: named_header(heads[name], layout) for name in filled}
-    with_posts = [name for name, header in headers.items() if header and header_strength(header.names, layout)]
+    with_posts = [name for name, header in headers.items() if header and matching_columns(header.names, "text", layout)]
     if len(with_posts or filled) != 1:
         listed = ", ".join(map(repr, with_posts or filled))
         raise UserError(f"{notes.path}: the posts could be in any of the sheets {listed}. Use --set sheet=NAME.")
@@ -101,6 +100,6 @@ def _grid(sheet: str, width: int, wanted: Sequence[int], notes: Notes) -> Number
             for at, result in enumerate(results[:width]):
                 if result is not None and not str(result).startswith("#"):
                     values[at] = result
-        if any(isinstance(values[at], float) and values[at] >= 10**EXCEL_DIGITS for at in wanted):
-            notes.count(f"with a number that the spreadsheet rounded to about {EXCEL_DIGITS} digits", line)
-        yield line, [cell_text(value).replace("_x000D_", "\r") for value in values]
+        count_rounded((values[at] for at in wanted), line, notes)
+        cells = [cell_text(value).replace("_x000D_", "\r") for value in values]
+        yield line, cells if any(cells) else []

@@ -1,0 +1,81 @@
+"""Input past a limit is refused, and memory stays bounded on both sides of it."""
+
+import gzip
+import tracemalloc
+import zipfile
+
+import pyarrow
+import pyarrow.parquet
+import pytest
+
+from smm4h.data import limits
+from smm4h.data.layout import Layout
+from smm4h.data.posts import load_posts, stream_posts
+from smm4h.errors import UserError
+
+
+def peak_bytes(work):
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_post_is_read_up_to_the_limit(write):
+    text = "ab, " * (limits.POST_CHARACTERS // 4)
+    assert load_posts(write("a.csv", f'id,text\n1,"{text}"\n'), Layout()).texts == [text]
+    with pytest.raises(UserError, match="line 2: the post is over the limit"):
+        load_posts(write("a.csv", f'id,text\n1,"{text}!"\n'), Layout())
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (lambda: "text\n" + "a" * (limits.LINE_CHARACTERS + 1), "line 2: the line is over the limit"),
+        (lambda: "text" + ",c" * (limits.COLUMNS + 1), "line 1: over the limit of 16,384 columns"),
+        (lambda: "text,label\n" + "".join(f"post,c{n}\n" for n in range(limits.CLASSES + 1)), "256 classes"),
+    ],
+)
+def test_input_past_a_limit_is_refused(write, content, message):
+    with pytest.raises(UserError, match=message):
+        load_posts(write("a.csv", content()), Layout())
+
+
+def test_a_file_too_large_to_hold_still_streams(write, monkeypatch):
+    monkeypatch.setattr(limits, "LOADED_ROWS", 2)
+    path = write("a.csv", "text\na\nb\nc\n")
+    with pytest.raises(UserError, match="line 4: over the limit of 2 rows"):
+        load_posts(path, Layout())
+    assert len(list(stream_posts(path, Layout()))) == 3
+
+
+def test_a_compression_bomb_is_refused_in_little_memory(write):
+    path = write("a.csv.gz", gzip.compress(b"id,text\n") + gzip.compress((b"1," + b"a" * 9999 + b"\n") * 1000) * 200)
+
+    def refuse():
+        with pytest.raises(UserError, match="unpacks to over 200 times"):
+            load_posts(path, Layout())
+
+    assert peak_bytes(refuse) < 50_000_000
+
+
+def test_bombs_in_binary_formats_are_refused_unopened(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/sharedStrings.xml", "a" * 20_000_000)
+    pyarrow.parquet.write_table(pyarrow.table({"text": ["a" * 20_000_000]}), tmp_path / "a.parquet", compression="zstd")
+    for name in ("a.xlsx", "a.parquet"):
+        with pytest.raises(UserError, match="unpacks to over"):
+            load_posts(tmp_path / name, Layout())
+
+
+@pytest.mark.parametrize(
+    ("name", "head", "row"), [("a.tsv", "id\ttext\n", "1\t\n\n"), ("a.jsonl", "", '{"text": ""}\n')]
+)
+def test_streaming_takes_no_more_memory_for_more_rows(write, name, head, row):
+    def peak(rows):
+        path = write(name, head + row * rows)
+        return peak_bytes(lambda: sum(1 for _ in stream_posts(path, Layout())))
+
+    assert peak(20_000) < peak(2_000) + 50_000
