@@ -1,0 +1,157 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+from transformers import AutoModelForSequenceClassification
+
+from smm4h import UserError, clean, load
+from smm4h.data.posts import Posts
+from smm4h.data.splits import Splits, save_splits
+from smm4h.models.backbones import Candidate
+from smm4h.models.encoders import build_encoder
+from smm4h.scoring import compress as compression
+from smm4h.scoring import screen
+from smm4h.scoring.export import export_graph
+from smm4h.scoring.lessons import choose_unlabelled
+from smm4h.scoring.runtime import OnnxModel
+from smm4h.storage import write_json
+from tests import tiny
+
+POSTS = ["i have a fever 😷 @sam", "", "vaccine news " * 40, "today a", "the cough people"]
+
+
+def as_posts(texts, labels=None):
+    names = [("no", "yes")[label] for label in labels] if labels else [None] * len(texts)
+    return Posts([str(row) for row in range(len(texts))], texts, names)
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory, save_ensemble, invented):
+    home = tmp_path_factory.mktemp("compress")
+    tiny.bert(home / "student")
+    save_ensemble(home / "run/model", scores={"estimate": {"f1": 0.5}})
+    parts = [as_posts(*invented(count, count)) for count in (100, 30, 40)]
+    save_splits(Splits(*parts, as_posts(invented(200, 1)[0]), ["no", "yes"], "yes", [], {}), home / "run/posts")
+    write_json(home / "run/summary.json", {"format_version": 1, "test": {"f1": 0.75}})
+    return home
+
+
+@pytest.fixture(scope="module")
+def result(home):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SMM4H_CACHE", str(home / "cache"))
+        # So few posts could not vouch for a screen at the real tolerance.
+        patch.setattr(screen, "TOLERANCE", 0.05)
+        settings = {"learning_rate": "5e-3", "num_train_epochs": 4, "max_length": 24}
+        return compression.compress(home / "run", home / "small", student=str(home / "student"), settings=settings)
+
+
+@pytest.fixture
+def unscreened(home, result, tmp_path):
+    model = load(shutil.copytree(home / "small", tmp_path / "unscreened"))
+    model.manifest.model_copy(update={"screen_confidence": None}).save(model.folder)
+    return load(model.folder)
+
+
+def test_the_student_agrees_with_its_teacher_and_keeps_its_own_scores(home, result, unscreened, invented):
+    texts = invented(60, 9)[0]
+    assert np.mean(np.array(unscreened.predict(texts)) == load(home / "run").predict(texts)) > 0.9
+    assert unscreened.manifest.scores.keys() == {"validation", "test"}
+    assert np.sum(unscreened.manifest.confusion) == 30
+    [ensemble, compressed] = compression.comparison_table(result).rows
+    assert (ensemble[-1], compressed[-1]) == (0.75, unscreened.manifest.scores["test"]["f1"])
+
+
+def test_the_screen_answers_when_sure_and_the_student_otherwise(home, unscreened):
+    model, first = load(home / "small"), load(home / "small/screen").predict_proba(POSTS)
+    sure = first.max(axis=1, keepdims=True) >= model.manifest.screen_confidence
+    assert 0 < sure.sum() < len(POSTS)
+    np.testing.assert_array_equal(model.predict_proba(POSTS), np.where(sure, first, unscreened.predict_proba(POSTS)))
+
+
+def test_an_answer_does_not_depend_on_the_batch(unscreened):
+    together, truncated = unscreened.score(POSTS)
+    np.testing.assert_array_equal(together, [unscreened.predict_proba([post])[0] for post in POSTS])
+    assert truncated == 1
+
+
+def test_the_exported_tokenizer_is_the_one_that_trained(home, unscreened):
+    style = unscreened.manifest.cleaning
+    _, trained = build_encoder(Candidate(str(home / "student")), "", ["no", "yes"], style)
+    cleaned = clean(POSTS, style)
+    exported = [each.ids for each in OnnxModel(unscreened.folder, 24).tokenizer.encode_batch(cleaned)]
+    assert exported == trained(cleaned, truncation=True, max_length=24)["input_ids"]
+
+
+def test_a_file_is_scored_without_torch_or_transformers(home, result, write_csv, tmp_path):
+    script = (
+        "import json, sys; from smm4h.scoring.predict import predict_file; predict_file(*sys.argv[1:]);"
+        "print(json.dumps(list(sys.modules)))"
+    )
+    command = [sys.executable, "-c", script, home / "small", write_csv(enumerate(POSTS)), tmp_path / "out.csv"]
+    modules = set(json.loads(subprocess.check_output(command)))
+    assert modules & {"torch", "transformers", "onnxruntime"} == {"onnxruntime"}
+
+
+def test_the_folder_holds_no_local_path(home, result):
+    files = {path.name: path.read_bytes() for path in (home / "small").rglob("*") if path.is_file()}
+    assert files.keys() == {"smm4h.json", "model.onnx", "tokenizer.json", "linear.safetensors"}
+    for path in home, Path(torch.__file__).parent, Path(compression.__file__).parent:
+        assert not any(str(path).encode() in content for content in files.values())
+
+
+@pytest.mark.parametrize("name", ["model.onnx", "tokenizer.json"])
+def test_a_torn_file_is_reported(unscreened, name):
+    (unscreened.folder / name).write_bytes((unscreened.folder / name).read_bytes()[:500])
+    with pytest.raises(UserError, match="damaged"):
+        load(unscreened.folder)
+
+
+@pytest.mark.parametrize(("build", "fused"), [(tiny.roberta, True), (tiny.distilbert, False)])
+def test_the_graph_gives_the_stock_models_logits_at_any_length(tmp_path, build, fused):
+    model = AutoModelForSequenceClassification.from_pretrained(build(tmp_path / "encoder")).eval()
+    for parameter in model.parameters():
+        torch.nn.init.normal_(parameter, std=0.3)
+    inputs = [torch.randint(5, 50, (1, length)) for length in (2, 5, 40)]
+    expected = [model(input_ids=ids).logits.detach().numpy() for ids in inputs]
+    graph = export_graph(model)
+    session = onnxruntime.InferenceSession(graph.SerializeToString())
+    np.testing.assert_allclose(
+        [session.run(None, {"input_ids": ids.numpy()})[0] for ids in inputs], expected, atol=1e-5
+    )
+    assert any(node.op_type == "MultiHeadAttention" for node in graph.graph.node) == fused
+
+
+@pytest.mark.parametrize(
+    ("run", "out", "options", "message"),
+    [
+        ("run/model", "new", {}, "not a run folder"),
+        ("run", "run/model", {}, "already in use"),
+        ("run", "new", {"student": "linear"}, "cannot be the student"),
+        ("run", "new", {"settings": {"unlabeled_posts": 5}}, "unlabelled_posts"),
+    ],
+)
+def test_mistakes_are_refused_before_any_work(home, run, out, options, message):
+    with pytest.raises(UserError, match=message):
+        compression.compress(home / run, home / out, **options)
+    assert not (home / "new").exists()
+
+
+def test_the_student_never_sees_a_validation_or_test_post():
+    splits = Splits(as_posts(["one"]), as_posts(["two"]), as_posts(["three"]), None, [], None, [], {})
+    pool = ["one", "RT @sam: two", "Three http://example.org/x", "four", "four", "", "five"]
+    assert sorted(choose_unlabelled(pool, splits, 10)) == ["five", "four"]
+    assert len(choose_unlabelled(map(str, range(100)), splits, 10)) == 10
+
+
+def test_a_screen_must_earn_its_place(invented):
+    texts, labels = invented(2400)
+    assert screen.fit_screen(texts, np.eye(2)[labels]).share > 0.9
+    assert screen.fit_screen(texts, np.eye(2)[labels[::-1]]) is None
+    assert screen.fit_screen(texts[:300], np.eye(2)[labels[:300]]) is None
