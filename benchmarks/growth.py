@@ -61,8 +61,8 @@ def compare(data: Path, count: int, long: bool, folder: Path) -> Iterator[list[s
     write_posts(small, data, count, long)
     write_posts(large, data, GROWTH * count, long)
     for (name, usual), grown in zip(jobs(small).items(), jobs(large).values(), strict=True):
-        # The first call loads word lists and compiles patterns.
-        usual()
+        # A first call loads word lists and fills caches, so that both sizes start warm.
+        grown()
         row = [name, f"{count:,} {'long' if long else 'short'}"]
         for before, after in zip(measure(usual), measure(grown), strict=True):
             row += [f"{before:.3f}", f"{after:.3f}", f"{after / before:.1f}x"]

@@ -100,8 +100,8 @@ def header_strength(row: Sequence[str], layout: Layout) -> int:
     chosen = {role: name_key(getattr(layout, f"{role}_column") or "") for role in NAMES}
     roles = sum(not keys.isdisjoint([chosen[role], *" ".join(groups).split()]) for role, groups in NAMES.items())
     given = sum(key == name_key(name) != "" for key, name in zip(names, layout.columns or [], strict=False))
-    # A post can be the one word "text", but its id or its label gives it away.
-    if max(roles, given) == 1 and any(map(is_number, row)):
+    # A post can be the one word "text", but the rest of its row gives it away.
+    if max(roles, given) == 1 and any(is_number(cell) or re.search(r'^\d+[,;|\t]|["\t]', cell) for cell in row):
         return 0
     return max(roles, given)
 

@@ -39,11 +39,12 @@ def find_entry(folder: Path, *names: str) -> Path | None:
 @contextmanager
 def explain_damage(path: Path, *errors: type[Exception]) -> Iterator[None]:
     """Turn a library's complaint about a file, which may quote what is in it, into advice."""
+    expected: tuple[type[Exception], ...] = (*DAMAGE, *errors)
     try:
         yield
     except UserError:
         raise
-    except (*DAMAGE, *errors) as error:
+    except expected as error:
         if isinstance(error, FileNotFoundError | PermissionError | IsADirectoryError):
             raise UserError(f"{path} cannot be opened: {error.strerror}. Check the path.") from None
         raise UserError(

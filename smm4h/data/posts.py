@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pydantic import ValidationError
-
 from smm4h.data import limits
 from smm4h.data.columns import Role, find_column, missing_column, name_key, show_columns
 from smm4h.data.files import find_entry
@@ -16,7 +14,7 @@ from smm4h.data.labels import respell, show_labels
 from smm4h.data.layout import Layout
 from smm4h.data.notes import Notes
 from smm4h.data.table import Table
-from smm4h.errors import UserError, suggest
+from smm4h.errors import UserError
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -57,19 +55,10 @@ def read_posts(path: str | Path, recipe: str | Path | None = None, **layout_opti
     `recipe` supplies a task's layout, and the keywords are the options of `Layout`. Notes go to standard error.
     """
     from smm4h.console import say
+    from smm4h.recipe import load_recipe, validated
 
-    if unknown := sorted(layout_options.keys() - Layout.model_fields.keys()):
-        raise UserError(f"There is no option {unknown[0]!r}. {suggest(unknown[0], Layout.model_fields)}")
-    layout = Layout()
-    if recipe is not None:
-        from smm4h.recipe import load_recipe
-
-        layout = load_recipe(str(recipe)).data
-    try:
-        layout = Layout(**layout.model_dump() | layout_options)
-    except ValidationError as error:
-        raise UserError(" ".join(f"{issue['loc'][0]}: {issue['msg']}." for issue in error.errors())) from None
-    posts = load_posts(path, layout)
+    options = {} if recipe is None else load_recipe(recipe).data.model_dump()
+    posts = load_posts(path, validated(Layout, options | layout_options))
     for note in posts.notes:
         say(note)
 

@@ -85,8 +85,10 @@ def open_splits(folder: Path) -> Splits:
     """Read what `save_splits` wrote."""
     try:
         saved = read_versioned(folder / SAVED)
-        parts = {split: saved[split] and Posts(**saved[split]) for split in SPLIT_NAMES}
-        return Splits(**parts, **{key: saved[key] for key in ("labels", "positive", "notes", "audit")})
+        del saved["format_version"]
+        for split in SPLIT_NAMES:
+            saved[split] = saved[split] and Posts(**saved[split])
+        return Splits(**saved)
     except (FileNotFoundError, KeyError, TypeError) as error:
         raise UserError(f"{folder / SAVED} is missing or damaged. Repeat the command that made the run.") from error
 

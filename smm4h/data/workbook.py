@@ -94,7 +94,7 @@ def _grid(sheet: str, width: int, wanted: Sequence[int], notes: Notes) -> Number
     computed = _sheet_values(notes.path, sheet, computed=True)
     for line, row in _sheet_values(notes.path, sheet, computed=False):
         values = [*row[:width], *[None] * (width - len(row))]
-        if any(isinstance(values[at], str) and values[at].startswith("=") for at in wanted):
+        if any(str(values[at]).startswith("=") for at in wanted):
             # A post that starts with = may have been saved as a formula. Then it has no result, or an error.
             results = next(other for number, other in computed if number == line)
             for at, result in enumerate(results[:width]):

@@ -171,6 +171,7 @@ def test_a_post_that_names_a_column_is_not_a_header(write):
     [
         ('10001;"so ""ill""|text||"\n', "id,text", ['so "ill"|text||']),
         ("10001,0,text\t \n10002,1,fine\n", "id,label,text", ["text\t ", "fine"]),
+        ("10001;good day\n10002;read my book, review, share\n", None, ["good day", "read my book, review, share"]),
         ('text\n"my\n""id,label"\nfine\n', None, ['my\n"id,label', "fine"]),
     ],
 )
