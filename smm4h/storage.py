@@ -12,6 +12,7 @@ from typing import Any
 from smm4h.errors import UserError
 
 FORMAT_VERSION = 1
+SEAL = ".checksum"
 
 
 def fingerprint(value: Any) -> str:
@@ -68,9 +69,20 @@ def read_versioned(path: Path) -> dict[str, Any]:
 
 
 def checksum(folder: Path) -> str:
-    """Return a hash of the files that lie directly in a folder."""
+    """Return a hash of the visible files that lie directly in a folder."""
     digests = {}
-    for path in filter(Path.is_file, folder.glob("*")):
+    for path in filter(Path.is_file, folder.glob("[!.]*")):
         with path.open("rb") as file:
             digests[path.name] = hashlib.file_digest(file, "sha256").hexdigest()
     return fingerprint(digests)
+
+
+def seal(folder: Path) -> None:
+    """Mark a folder as whole, with its checksum."""
+    with atomic(folder / SEAL) as draft:
+        draft.write_text(checksum(folder))
+
+
+def is_sealed(folder: Path, verify: bool = True) -> bool:
+    """Whether a folder was marked as whole and, with `verify`, still holds what it held then."""
+    return (folder / SEAL).is_file() and (not verify or (folder / SEAL).read_bytes() == checksum(folder).encode())

@@ -53,7 +53,6 @@ def load_checkpoint(folder: Path) -> tuple[PreTrainedModel, PreTrainedTokenizerB
 @torch.no_grad()
 def fold_calibration(model: PreTrainedModel, scale: float, bias: Sequence[float]) -> None:
     """Make the model's own logits `scale * logits + bias`."""
-    last = [module for module in model.modules() if isinstance(module, torch.nn.Linear)][-1]
-    last = next((m for m in (getattr(model, "classifier", None), last) if isinstance(m, torch.nn.Linear)))
+    *_, last = (part for part in getattr(model, "classifier", model).modules() if isinstance(part, torch.nn.Linear))
     last.weight.mul_(scale)
     last.bias.mul_(scale).add_(torch.tensor(bias))

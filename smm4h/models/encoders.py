@@ -2,10 +2,12 @@
 
 import json
 from functools import lru_cache
-from pathlib import Path
+from pickle import UnpicklingError
 
 import torch
+from safetensors import SafetensorError
 from transformers import (
+    MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING,
     AddedToken,
     AutoConfig,
     AutoModel,
@@ -34,6 +36,13 @@ def read_config(name: str) -> PreTrainedConfig:
         return AutoConfig.from_pretrained(folder, trust_remote_code=False) if typed else BertConfig.from_pretrained(folder)
     except (OSError, ValueError) as error:
         raise UserError(f"Transformers cannot read config.json of the model {name!r}. Name a text encoder.") from error
+
+
+def check_encoder(name: str) -> None:
+    """Refuse a model that Transformers cannot make a text classifier of."""
+    config = read_config(name)
+    if type(config) not in MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING or config.is_encoder_decoder:
+        raise UserError(f"The model {name!r} is a {config.model_type}, which is no text encoder. Name a BERT or its kin.")
 
 
 def first_position(config: PreTrainedConfig) -> int:
@@ -88,10 +97,13 @@ def build_encoder(
     if dropout is not None:
         config.update({key: dropout for key in DROPOUTS if hasattr(config, key)})
     stock = candidate.variant in (None, "default")
-    folder: Path = locate(candidate.name)
-    model = (AutoModelForSequenceClassification if stock else AutoModel).from_pretrained(
-        folder, config=config, dtype=torch.float32, ignore_mismatched_sizes=True, trust_remote_code=False
-    )
-    tokenizer, spellings = _tokenizer(candidate.name, revision, style)
+    folder = locate(candidate.name)
+    try:
+        model = (AutoModelForSequenceClassification if stock else AutoModel).from_pretrained(
+            folder, config=config, dtype=torch.float32, ignore_mismatched_sizes=True, trust_remote_code=False
+        )
+        tokenizer, spellings = _tokenizer(candidate.name, revision, style)
+    except (OSError, ValueError, SafetensorError, UnpicklingError) as error:
+        raise UserError(f"The model {candidate.name!r} is damaged ({type(error).__name__}). Replace {folder}.") from error
     _embed_new_tokens(model, spellings)
     return (model if stock else add_head(model, candidate.variant, labels)), tokenizer  # type: ignore[arg-type]

@@ -1,5 +1,9 @@
-"""Faster CPU versions of the two operations in which an encoder spends most of its time."""
+"""Faster CPU versions of what an encoder spends its time on: products, dropout and allocation."""
 
+import ctypes
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -7,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 INT16_VALUES = 2**16
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 
 def has_onednn() -> bool:
@@ -54,4 +59,20 @@ def dropout(layer: nn.Dropout, values: Tensor) -> Tensor:
     bits = torch.empty(values.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None).view(torch.int16)
     cut = round(layer.p * INT16_VALUES) - INT16_VALUES // 2
     kept = bits[: values.numel()].view(values.shape).ge_(cut).to(values.dtype)
-    return values * kept * (1 / (1 - layer.p))
+    return values * kept.div_(1 - layer.p)
+
+
+@contextmanager
+def reusing_memory() -> Iterator[None]:
+    """Within this block, have glibc keep freed memory. Mapping fresh pages for each step takes a fifth of the time."""
+    if platform.libc_ver()[0] != "glibc":
+        yield
+        return
+    libc = ctypes.CDLL(None)
+    libc.mallopt(M_MMAP_THRESHOLD, 2**25)
+    libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
+    try:
+        yield
+    finally:
+        libc.mallopt(M_TRIM_THRESHOLD, 2**26)
+        libc.malloc_trim(0)

@@ -21,59 +21,86 @@ from smm4h.models import kernels
 FAMILIES = ("bert", "roberta", "xlm-roberta", "camembert")
 # oneDNN compiles a kernel for each shape it meets, so a pack's length is rounded up.
 PACK_MULTIPLE = 16
+# On a CPU, attention pads a post only to the longest in a group, whose shortest is at least this share of it.
+GROUP_SPREAD = 0.7
+
+
+def _groups(lengths: list[int], spread: float) -> list[list[int]]:
+    groups: list[list[int]] = []
+    for post in sorted(range(len(lengths)), key=lambda post: -lengths[post]):
+        if not groups or lengths[post] < spread * lengths[groups[-1][0]]:
+            groups.append([])
+        groups[-1].append(post)
+    return groups
 
 
 @dataclass(frozen=True)
 class Pack:
-    """The way between a batch padded on the right and its tokens in one row."""
+    """The ways between a batch padded on the right, its tokens in one row, and the groups that attention sees."""
 
-    mask: Tensor  # (posts, length): true at real tokens
     tokens: Tensor  # each packed token's place in the flattened batch
-    places: Tensor  # (posts, length): each place's packed token; padding repeats the token before it
+    firsts: Tensor  # each post's first packed token
+    posts: list[Tensor]  # each group's posts
+    masks: list[Tensor]  # each group's (posts, length): true at real tokens
+    spread_out: Tensor  # the packed token at each place of the flattened groups
+    gathered: Tensor  # each packed token's place in the flattened groups
 
     @classmethod
     def of(cls, attention_mask: Tensor) -> "Pack":
         """Plan the packing of a batch."""
         mask = attention_mask.bool()
-        tokens = mask.flatten().nonzero()[:, 0]
+        lengths = mask.sum(1).tolist()
+        # Padding stands for the token before it, and is masked.
         places = mask.flatten().cumsum(0).view_as(mask) - 1
-        return cls(mask, functional.pad(tokens, (0, -len(tokens) % PACK_MULTIPLE)), places)
+        groups = _groups(lengths, GROUP_SPREAD if mask.is_cpu else 0)
+        masks = [mask[group, : lengths[group[0]]] for group in groups]
+        spread_out = torch.cat([places[group, : lengths[group[0]]].flatten() for group in groups])
+        real = torch.cat([part.flatten() for part in masks]).nonzero()[:, 0]
+        filler = (0, -len(real) % PACK_MULTIPLE)
+        tokens = functional.pad(mask.flatten().nonzero()[:, 0], filler)
+        gathered = functional.pad(real[spread_out[real].argsort()], filler)
+        posts = [torch.tensor(group, device=mask.device) for group in groups]
+        return cls(tokens, places[:, 0], posts, masks, spread_out, gathered)
 
-    def unpack(self, states: Tensor) -> Tensor:
-        """Turn (tokens, heads, width) into (posts, heads, length, width)."""
-        return states.index_select(0, self.places.flatten()).unflatten(0, self.mask.shape).transpose(1, 2)
+    def unpack(self, states: Tensor) -> list[Tensor]:
+        """Turn (tokens, heads, width) into each group's (posts, heads, length, width)."""
+        parts = states.index_select(0, self.spread_out).split([mask.numel() for mask in self.masks])
+        return [part.unflatten(0, mask.shape).transpose(1, 2) for part, mask in zip(parts, self.masks, strict=True)]
 
 
-def _attend(module: nn.Module, query: Tensor, key: Tensor, value: Tensor, pack: Pack) -> Tensor:
-    """Attend within each post, giving (posts, queries, heads, width)."""
-    mask = pack.mask[:, None, None]
+def _attend_group(module: nn.Module, query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
+    mask = mask[:, None, None]
     if query.is_cpu and module.training:
         # The CPU has no fused attention with dropout, and its fallback is slower than these lines.
         with torch.autocast("cpu", enabled=False):
-            scores = (query.float() * module.scaling) @ key.float().mT + torch.where(mask, 0.0, -torch.inf)
-            context = (module.dropout(scores.softmax(-1)) @ value.float()).to(value.dtype)
-    else:
-        rate = module.dropout.p if module.training else 0.0
-        context = functional.scaled_dot_product_attention(query, key, value, mask, rate, scale=module.scaling)
-    return context.transpose(1, 2)
+            query, key, floats = (x.to(torch.float32, memory_format=torch.contiguous_format) for x in (query, key, value))
+            scores = torch.add(torch.where(mask, 0.0, -1e4), query @ key.mT, alpha=module.scaling)
+            return (module.dropout(scores.softmax(-1)) @ floats).to(value.dtype)
+    rate = module.dropout.p if module.training else 0.0
+    return functional.scaled_dot_product_attention(query, key, value, mask, rate, scale=module.scaling)
+
+
+def _attend(module: nn.Module, queries: list[Tensor], key: Tensor, value: Tensor, pack: Pack) -> Tensor:
+    """Attend within each post, giving (queries, heads, width) in the order of the groups."""
+    groups = zip(queries, pack.unpack(key), pack.unpack(value), pack.masks, strict=True)
+    return torch.cat([_attend_group(module, *group).transpose(1, 2).flatten(0, 1) for group in groups])
 
 
 def _packed_attention(
     module: nn.Module, query: Tensor, key: Tensor, value: Tensor, pack: Pack, **_: Any
 ) -> tuple[Tensor, None]:
-    query, key, value = (pack.unpack(states.squeeze(0).transpose(0, 1)) for states in (query, key, value))
-    return _attend(module, query, key, value, pack).flatten(0, 1).index_select(0, pack.tokens)[None], None
+    query, key, value = (states.squeeze(0).transpose(0, 1) for states in (query, key, value))
+    return _attend(module, pack.unpack(query), key, value, pack).index_select(0, pack.gathered)[None], None
 
 
 def _first_tokens(layer: nn.Module, states: Tensor, pack: Pack) -> Tensor:
     """Compute a layer's output for each post's first token, as (posts, 1, hidden)."""
-    attention = layer.attention.self
-    heads = (attention.num_attention_heads, -1)
-    first = states[pack.places[:, :1]]
-    query = attention.query(first).unflatten(-1, heads).transpose(1, 2)
-    key, value = (pack.unpack(project(states).unflatten(-1, heads)) for project in (attention.key, attention.value))
-    context = _attend(attention, query, key, value, pack).flatten(2)
-    return layer.feed_forward_chunk(layer.attention.output(context, first))
+    attention, first = layer.attention.self, states[pack.firsts]
+    projected = attention.query(first), attention.key(states), attention.value(states)
+    query, key, value = (values.unflatten(-1, (attention.num_attention_heads, -1)) for values in projected)
+    context = _attend(attention, [query[posts][:, :, None] for posts in pack.posts], key, value, pack)
+    context = context[torch.cat(pack.posts).argsort()].flatten(1)
+    return layer.feed_forward_chunk(layer.attention.output(context, first))[:, None]
 
 
 def _encode(encoder: PreTrainedModel, input_ids: Tensor, attention_mask: Tensor, **_: Any) -> Any:
@@ -106,6 +133,7 @@ def packed(model: PreTrainedModel) -> Iterator[None]:
             module.forward = partial(forward, module)
             undo.callback(delattr, module, "forward")
 
+        undo.enter_context(kernels.reusing_memory())
         if can_pack(model):
             AttentionInterface.register("smm4h_packed", _packed_attention)
             undo.callback(setattr, model.config, "_attn_implementation", model.config._attn_implementation)

@@ -1,0 +1,41 @@
+# The five stages of Aji et al. (2021) and the presets that the three tasks share. It suits any labelled posts.
+clean: true
+augment: true
+search: true
+
+presets:
+  quick:
+    training: {num_train_epochs: 6, step_limit: 80, max_length: 64}
+    candidates: [sentence-transformers/all-MiniLM-L6-v2, intfloat/e5-small-v2, linear]
+    search: {trials: 5, batch_sizes: [12, 20], learning_rates: null}
+  cpu:
+    training: {num_train_epochs: 2, step_limit: 1200, max_length: 128}
+    candidates: [sentence-transformers/all-MiniLM-L6-v2, FacebookAI/roberta-base, linear]
+    scout: {model: sentence-transformers/all-MiniLM-L6-v2, rows: 2000}
+    same_steps: true
+    search: {trials: 3, batch_sizes: [14, 20], learning_rates: null, optimizers: [adamw]}
+  gpu:
+    candidates:
+      - google-bert/bert-base-uncased
+      - dmis-lab/biobert-v1.1
+      - vinai/bertweet-base
+      - vinai/bertweet-covid19-base-cased
+      - digitalepidemiologylab/covid-twitter-bert-v2
+      - linear
+    augment: &german {forward: Helsinki-NLP/opus-mt-en-de, backward: Helsinki-NLP/opus-mt-de-en}
+    search: {trials: 30, models: [selected, digitalepidemiologylab/covid-twitter-bert-v2]}
+  paper:
+    judge: f1
+    training: {num_train_epochs: 3, learning_rate: 5e-5, warmup_steps: 0, layer_decay: 1}
+    candidates:
+      - google-bert/bert-base-uncased
+      - google-bert/bert-large-uncased
+      - emilyalsentzer/Bio_ClinicalBERT
+      - vinai/bertweet-base
+      - vinai/bertweet-covid19-base-uncased
+    augment: *german
+    search:
+      trials: 100
+      prune: false
+      models: [selected, vinai/bertweet-covid19-base-cased, digitalepidemiologylab/covid-twitter-bert]
+    ensemble: {method: power-set, pool: search, calibrate: false, threshold: false}

@@ -1,0 +1,210 @@
+"""The `smm4h` command. Each command imports what it needs, so that help and mistakes answer at once."""
+
+import errno
+import json
+import sys
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from smm4h import __version__
+from smm4h.errors import UserError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+Model = Annotated[str, Argument(metavar="MODEL", help="A model folder, a run folder or a Hub id.")]
+RunFolder = Annotated[Path, Argument(metavar="RUN", help="A run's folder.")]
+Pairs = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeat for more.")]
+Ray = Annotated[str | None, Option(metavar="local|ADDRESS", help="Spread the work over Ray workers.")]
+
+
+class OpenData(StrEnum):
+    """The data sets that `fetch` knows."""
+
+    ILLNESS = "illness"
+
+
+def _settings(pairs: list[str] | None) -> dict[str, Any]:
+    from smm4h.recipe import parse_overrides
+
+    return parse_overrides(pairs or [])
+
+
+def _reading_options(pairs: list[str] | None) -> dict[str, Any]:
+    from smm4h.data.layout import Layout
+    from smm4h.recipe import validated
+
+    options = {key.removeprefix("data."): value for key, value in _settings(pairs).items()}
+    return validated(Layout, options).model_dump(exclude_unset=True)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """Find health reports in social-media posts."""
+
+
+@app.command()
+def run(
+    recipe: Annotated[str, Argument(metavar="RECIPE", help="task1a, task5, task6, pmi, ... or a YAML file.")],
+    data: Annotated[Path | None, Option(help="A folder with train, valid and test. Default: a sample.")] = None,
+    preset: Annotated[str | None, Option(help="quick, cpu, gpu or paper. Default: what suits the machine.")] = None,
+    out: Annotated[Path | None, Option(help="The run's folder. Default: one under runs/.")] = None,
+    until: Annotated[str | None, Option(help="Stop after select, clean, augment or search.")] = None,
+    ray: Ray = None,
+    pairs: Pairs = None,
+) -> None:
+    """Run a recipe's stages, or finish a run that was interrupted."""
+    from smm4h import pipeline
+
+    pipeline.run(recipe, data, preset, out, until, _settings(pairs), ray)
+
+
+@app.command()
+def train(
+    train: Annotated[Path, Option(help="A file of labelled posts.")],
+    model: Annotated[str, Option(help="A Hub id, a folder, attentive-cnn-bigru or linear.")],
+    out: Annotated[Path, Option(help="The folder to write the model to.")],
+    valid: Annotated[Path | None, Option(help="Validation posts. Default: some are split off.")] = None,
+    pairs: Pairs = None,
+) -> None:
+    """Train one model, with good defaults."""
+    from smm4h.ranks import world
+    from smm4h.recipe import load_recipe
+
+    recipe = load_recipe(None, None, _settings(pairs))
+    from smm4h.runs.single import train_one
+
+    world().lead(partial(train_one, recipe, model, train, valid, out))
+
+
+@app.command()
+def ensemble(run: RunFolder, pairs: Pairs = None) -> None:
+    """Choose again from a run's trials, without training."""
+    from smm4h.runs.shipping import choose_again
+
+    choose_again(run, _settings(pairs))
+
+
+@app.command()
+def predict(
+    model: Model,
+    file: Annotated[Path, Argument(metavar="FILE", help="A file of posts, or a folder of them.")],
+    out: Annotated[Path, Option(help="A .csv, .tsv, .jsonl, .parquet or .xlsx; a .zip is a task submission.")],
+    keep: Annotated[list[str] | None, Option(metavar="COLUMN", help="Copy a column. Repeat for more.")] = None,
+    ray: Ray = None,
+    pairs: Pairs = None,
+) -> None:
+    """Label posts, one output row for each input row."""
+    options = _reading_options(pairs)
+    from smm4h.ranks import world
+    from smm4h.scoring.predict import predict_file
+
+    summary = predict_file(model, file, out, keep or (), options, ray)
+    if world().rank == 0:
+        print(summary)
+
+
+@app.command()
+def evaluate(
+    model: Model,
+    file: Annotated[Path, Argument(metavar="FILE", help="A file of labelled posts.")],
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    pairs: Pairs = None,
+) -> None:
+    """Score a model on labelled posts."""
+    options = _reading_options(pairs)
+    from smm4h.scoring.evaluate import evaluate_file
+
+    scores = evaluate_file(model, file, options)
+    names = {"f1": "F1", "precision": "Precision", "recall": "Recall", "macro_f1": "Macro F1", "micro_f1": "Micro F1"}
+    kind = f"F1 of {scores['positive']}" if scores["metric"] == "binary" else f"{scores['metric']} F1"
+    counts = f"{scores['rows']:,} posts ({scores['unlabelled']:,} unlabelled left out, {scores['truncated']:,} truncated)"
+    lines = [f"{counts}, scored by {kind}", *(f"{name:<10}{100 * scores[key]:5.1f}" for key, name in names.items())]
+    print(json.dumps(scores) if as_json else "\n".join(lines))
+
+
+@app.command()
+def compress(
+    run: RunFolder,
+    out: Annotated[Path, Option(help="The folder to write the model to.")],
+    unlabelled: Annotated[Path | None, Option(help="More posts to learn from. Default: the run's own.")] = None,
+    pairs: Pairs = None,
+) -> None:
+    """Make one fast model from a run's ensemble."""
+    from smm4h.scoring import compress
+
+    print(compress.describe(compress.compress(run, out, unlabelled, settings=_settings(pairs))))
+
+
+@app.command()
+def push(
+    model: Model,
+    repo_id: Annotated[str, Argument(metavar="REPO_ID", help="As in user/name.")],
+    public: Annotated[bool, Option("--public", help="Let anyone see it. Default: private.")] = False,
+) -> None:
+    """Publish a model on the Hugging Face Hub."""
+    from smm4h.hub import transfer
+    from smm4h.scoring.loading import locate
+
+    print(transfer.push(locate(model), repo_id, private=not public))
+
+
+@app.command()
+def inspect(
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Files of posts, or a data folder.")],
+    recipe: Annotated[str | None, Option(help="Read them as this recipe does.")] = None,
+    pairs: Pairs = None,
+) -> None:
+    """Show how each file reads: columns, labels, duplicates and overlap."""
+    from smm4h.data.audit import inspect_files
+    from smm4h.recipe import load_recipe
+
+    print(inspect_files(files, load_recipe(recipe).data.model_copy(update=_reading_options(pairs))))
+
+
+@app.command()
+def fetch(
+    name: Annotated[OpenData, Argument(metavar="illness", help="The data set.")],
+    out: Annotated[Path, Option(help="The folder to write the splits to.")],
+    source: Annotated[str | None, Option("--from", help="A local copy of data.txt, in place of the download.")] = None,
+) -> None:
+    """Get an openly licensed data set of real posts, split and ready to run on."""
+    from smm4h.data.illness import fetch_illness
+
+    sizes = fetch_illness(out, source)
+    print(f"Wrote {', '.join(f'{rows:,} {split}' for split, rows in sizes.items())} posts to {out}")
+
+
+def explain(error: Exception) -> str | None:
+    """Return a short message for a fault that the user can mend, or None for one that is ours."""
+    # Libraries written in Rust and C++ report a full disk in their own exception types.
+    full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    if full or any(sign in str(error) for sign in ("No space left", "File too large", "unexpected pos", "write failed")):
+        return "The disk is full. Free some space and repeat the command: nothing that was finished is lost."
+    return str(error) if isinstance(error, UserError | OSError) else None
+
+
+def main() -> None:
+    """Run the command line."""
+    try:
+        app(prog_name="smm4h")
+    except SystemExit as stop:
+        if stop.code == 130:
+            print("\nInterrupted. Repeat the command to go on from here.", file=sys.stderr)
+        raise
+    except Exception as error:
+        if (message := explain(error)) is None:
+            raise
+        sys.exit(f"Error: {message}")

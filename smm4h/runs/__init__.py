@@ -1,0 +1,1 @@
+"""A run from end to end: its checks, its folder, and the model and summary that it leaves."""

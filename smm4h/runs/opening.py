@@ -1,0 +1,57 @@
+"""Setting a run up: its posts, its folder, its workers and its lab."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from pathlib import Path
+
+from smm4h.cluster import ray_workers
+from smm4h.console import say
+from smm4h.recipe_schema import Recipe
+from smm4h.runs.folder import run_folder
+from smm4h.runs.preflight import announce, find_paraphrases, preflight
+from smm4h.runs.request import Request
+from smm4h.runs.shipping import Run, scored_by_trials
+from smm4h.runs.summary import SAMPLE_NOTICE
+from smm4h.training.corpus import Corpus
+from smm4h.training.lab import Lab
+
+
+def _most_trials(request: Request, recipe: Recipe) -> Counter[bool]:
+    """Count the trials that the run may train, by whether they are scouts."""
+    scouts = bool(recipe.scout.model)
+    counts = Counter({False: len(recipe.select.entrants) * recipe.select.seeds})
+    counts[False] += recipe.search.trials * request.reaches("search", recipe)
+    counts[scouts] += (1 + scouts) * request.reaches("clean", recipe)
+    counts[scouts] += (len(recipe.augment.options) + 1) * request.reaches("augment", recipe)
+    return counts
+
+
+@contextmanager
+def open_run(request: Request, out: Path | None, ray: str | None) -> Iterator[tuple[Run, Lab]]:
+    """Check everything, then hold the run's folder and workers for the length of the block."""
+    recipe = request.load()
+    if not request.data:
+        say(SAMPLE_NOTICE)
+    splits = preflight(request, recipe)
+    corpus = Corpus.of(splits, recipe.metric)
+    data = f"{request.data_name}-{corpus.key[:6]}" if request.data else request.data_name
+    folder = out or Path("runs") / f"{Path(recipe.name).name}-{request.preset}-{data}"
+    say(f"Running {recipe.name} with the {request.preset} preset in {folder}")
+    announce(splits)
+    with run_folder(folder), ray_workers(ray) if ray else nullcontext() as workers:
+        lab = Lab(recipe, corpus, (folder / "trials").resolve(), scored_by_trials(recipe, splits))
+        lab.workers, lab.waiting = workers, _most_trials(request, recipe)
+        yield Run(folder, request, splits, lab), lab
+
+
+def add_paraphrases(run: Run) -> None:
+    """Give the run's corpus its paraphrases, and note how many were kept and rejected."""
+    found = find_paraphrases(run.request, run.ledger.recipe, run.splits)
+    run.ledger.corpus = replace(run.ledger.corpus, paraphrases=found.by_row)
+    if found.by_row or found.rejected:
+        counts = {"paraphrases kept": sum(map(len, found.by_row.values()))}
+        counts |= {f"paraphrases rejected ({reason})": count for reason, count in found.rejected.items()}
+        run.splits.audit.update(counts)
+        say("; ".join(f"{count:,} {name}" for name, count in counts.items()))

@@ -1,0 +1,57 @@
+"""From a recipe's words to trials."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from smm4h.models.backbones import CNN_BIGRU, LINEAR, Candidate, backbone
+from smm4h.models.sources import revision
+from smm4h.ranks import world
+from smm4h.recipe_schema import Recipe
+from smm4h.training.corpus import Corpus
+from smm4h.training.defaults import BATCH_SIZE, complete
+from smm4h.training.trial import Trial
+
+
+def shared_evenly(batch_size: float) -> int:
+    """Round a batch over all processes to a multiple of their number."""
+    return max(1, round(batch_size / world().size)) * world().size
+
+
+def style_for(candidate: Candidate, style: str) -> str:
+    """Resolve `auto`. The CNN-BiGRU reads words between spaces, so its text is never left raw."""
+    own = style == "auto" or (style == "none" and candidate.name == CNN_BIGRU)
+    return backbone(candidate.name).style if own else style
+
+
+@dataclass
+class Planner:
+    """Makes the trials of one recipe on one corpus."""
+
+    recipe: Recipe
+    corpus: Corpus
+    revisions: dict[str, str] = field(default_factory=dict)
+
+    def trial(self, name: str, **changes: Any) -> Trial:
+        """Return the trial that trains a candidate with the recipe's own settings, but for `changes`."""
+        recipe, candidate = self.recipe, Candidate.parse(name)
+        wanted = recipe.training
+        options = {}
+        if candidate.name == CNN_BIGRU:
+            chosen = {"ablation": candidate.variant, "dropout": wanted.dropout}
+            options = recipe.cnn_bigru.model_dump() | {key: value for key, value in chosen.items() if value is not None}
+        if candidate.is_encoder and candidate.name not in self.revisions:
+            self.revisions[candidate.name] = revision(candidate.name)
+        per_device = wanted.per_device_train_batch_size
+        batch_size = per_device * world().size if per_device else shared_evenly(BATCH_SIZE)
+        raw_first = recipe.clean.enabled or not recipe.extras
+        style = changes.pop("cleaning", recipe.cleaning or ("none" if raw_first else "auto"))
+        return Trial(
+            data=self.corpus.key,
+            candidate=candidate,
+            revision=self.revisions.get(candidate.name, ""),
+            training=complete(wanted, candidate, len(self.corpus.train_texts)),
+            batch_size=0 if candidate.name == LINEAR else batch_size,
+            cleaning=style_for(candidate, style),
+            options=options,
+            **{"balance": recipe.balance or "none"} | changes,
+        )

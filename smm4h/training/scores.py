@@ -1,0 +1,28 @@
+"""A trial's validation scores, as an `evaluate` module that needs no download."""
+
+import datasets
+import evaluate
+import numpy as np
+from scipy.special import softmax
+
+from smm4h.selection.calibration import fit_calibration
+from smm4h.selection.metrics import Metric
+
+
+class PostScores(evaluate.Metric):
+    """F1, precision and recall, and a Brier score that a shifted class prior does not move."""
+
+    def _info(self) -> evaluate.MetricInfo:
+        columns = {"predictions": datasets.List(datasets.Value("float64")), "references": datasets.Value("int32")}
+        return evaluate.MetricInfo(description=self.__doc__, citation="", features=datasets.Features(columns))
+
+    def _compute(self, predictions: list[list[float]], references: list[int], metric: Metric) -> dict[str, float]:
+        probabilities, labels = softmax(np.array(predictions), axis=1), np.array(references)
+        errors = fit_calibration(probabilities, labels).apply(probabilities) - np.eye(metric.classes)[labels]
+        return metric.scores(probabilities.argmax(1), labels) | {"brier": float((errors**2).sum(1).mean())}
+
+
+def score_logits(logits: np.ndarray, labels: np.ndarray, metric: Metric) -> dict[str, float]:
+    """Score a model's logits against the true classes."""
+    module = PostScores(keep_in_memory=True)
+    return module.compute(predictions=logits.tolist(), references=labels.tolist(), metric=metric)

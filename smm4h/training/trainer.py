@@ -1,0 +1,175 @@
+"""The one Trainer, which every neural model goes through."""
+
+import math
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from accelerate.utils import parse_flag_from_env
+from safetensors.torch import load_file, save_file
+from transformers import (
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+    PrinterCallback,
+    Trainer,
+    TrainerState,
+    TrainingArguments,
+)
+from transformers.utils import SAFE_WEIGHTS_NAME
+
+from smm4h.models.kernels import has_bf16
+from smm4h.models.packing import packed
+from smm4h.ranks import world
+from smm4h.selection.metrics import Metric
+from smm4h.training.batches import EpochLoader, Examples, Shares, make_batch
+from smm4h.training.callbacks import Checkpoints, Progress, Pruning, best_epoch, curve, last_checkpoint
+from smm4h.training.optimizers import build_optimizer, only_used_embeddings
+from smm4h.training.rungs import Bars, falls_short
+from smm4h.training.scores import score_logits
+from smm4h.training.settings import Training
+
+# On a CPU, narrower products gain less from bfloat16 than converting to it costs.
+NARROWEST_FOR_BF16 = 256
+OUR_OWN = {"optim", "bf16", "max_length", "step_limit", "dropout", "layer_decay", "patience", "label_smoothing_factor"}
+
+
+class TrainingFailed(Exception):
+    """A training diverged or ran out of memory. Every process raises it at the same step."""
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Whether an error is a failed allocation, on any device."""
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error)
+
+
+def summed_loss(outputs: Any, labels: torch.Tensor, num_items_in_batch: Any = None) -> torch.Tensor:
+    """Cross-entropy over the whole step's posts. A mean would be multiplied by accumulation and by the processes."""
+    posts = len(labels) if num_items_in_batch is None else num_items_in_batch / labels.shape[1]
+    return -(labels.clamp(min=0) * outputs.logits.float().log_softmax(-1)).sum() / posts
+
+
+class Arguments(TrainingArguments):
+    """Several GPUs are used by several processes, never by `DataParallel` within one."""
+
+    @property
+    def n_gpu(self) -> int:
+        return min(1, super().n_gpu)
+
+
+class PostTrainer(Trainer):
+    """The stock loop, with our batches and optimizers, and failures that all processes agree on."""
+
+    def __init__(self, training: Training, batch_size: int, **stock: Any) -> None:
+        super().__init__(compute_loss_func=summed_loss, **stock)
+        self.training, self.batch_size = training, batch_size
+        self.remove_callback(PrinterCallback)
+
+    def get_train_dataloader(self) -> EpochLoader:
+        shares = Shares(len(self.train_dataset), self.batch_size, self.args.seed, world().rank, world().size)
+        return EpochLoader(self.train_dataset, batch_sampler=shares, collate_fn=self.data_collator)
+
+    def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
+        self.optimizer = build_optimizer(self.model, self.get_decay_parameter_names(self.model), self.training)
+        return self.optimizer
+
+    def compute_loss(self, model: Any, inputs: Any, return_outputs: bool = False, **counts: Any) -> Any:
+        failure = ""
+        try:
+            result = super().compute_loss(model, inputs, return_outputs, **counts)
+            failure = "" if (result[0] if return_outputs else result).isfinite() else "diverged"
+        except (RuntimeError, MemoryError) as error:
+            if not is_out_of_memory(error):
+                raise
+            failure = "ran out of memory"
+        # Agreed before the backward pass, in which the processes wait for one another.
+        if failure := max(world().gather(failure)):
+            raise TrainingFailed(failure)
+        return result
+
+    def save_model(self, output_dir: str, _internal_call: bool = False) -> None:
+        """Write a checkpoint's weights alone: the stock method also pickles the arguments."""
+        if self.args.should_save:
+            Path(output_dir).mkdir(parents=True, exist_ok=True)
+            weights = {name: value.to("cpu", copy=True).contiguous() for name, value in self.model.state_dict().items()}
+            save_file(weights, Path(output_dir) / SAFE_WEIGHTS_NAME)
+
+    def floating_point_ops(self, inputs: Any) -> int:
+        """Skip a count that walks every parameter at every step."""
+        return 0
+
+
+def _arguments(model: PreTrainedModel, training: Training, batch_size: int, rows: int, folder: Path) -> Arguments:
+    device = "cuda" if torch.cuda.is_available() and not parse_flag_from_env("ACCELERATE_USE_CPU") else "cpu"
+    pays = device == "cuda" or getattr(model.config, "hidden_size", 0) >= NARROWEST_FOR_BF16
+    bf16 = pays and has_bf16(device) if training.bf16 is None else training.bf16
+    steps = training.max_steps
+    if steps <= 0:
+        per_epoch = math.ceil(math.ceil(rows / batch_size) / training.gradient_accumulation_steps)
+        steps = min(math.ceil(per_epoch * (training.num_train_epochs or 1)), training.step_limit or math.inf)  # type: ignore[assignment]
+    stock = training.model_dump(exclude=OUR_OWN)
+    return Arguments(
+        **stock | {"max_steps": steps, "per_device_train_batch_size": math.ceil(batch_size / world().size)},
+        output_dir=str(folder),
+        run_name=folder.parent.name,
+        bf16=bf16,
+        use_cpu=device == "cpu",
+        save_strategy="no",
+        disable_tqdm=True,
+        remove_unused_columns=False,
+        label_names=["labels"],
+        dataloader_pin_memory=False,
+        ddp_find_unused_parameters=False,
+    )
+
+
+def fit(
+    model: PreTrainedModel,
+    tokenizer: PreTrainedTokenizerBase,
+    train: Examples,
+    training: Training,
+    batch_size: int,
+    folder: Path,
+    *,
+    valid: Examples | None = None,
+    metric: Metric | None = None,
+    bars: Bars | None = None,
+    title: str = "training",
+) -> TrainerState:
+    """Train the model in place, resuming from a checkpoint in `folder` if there is one."""
+
+    def compute_metrics(prediction: Any) -> dict[str, float]:
+        assert metric
+        if not np.isfinite(prediction.predictions).all():
+            raise TrainingFailed("diverged")
+        return score_logits(prediction.predictions, prediction.label_ids.argmax(1), metric)
+
+    patience = (training.patience or 0) if valid else 0
+    progress = Progress(title)
+    callbacks = [Checkpoints(folder, patience), progress, *([Pruning(bars)] if bars else [])]
+    tokens = {token for row in train.rows + (valid.rows if valid else []) for token in row["input_ids"]}
+    with ExitStack() as stack:
+        stack.enter_context(only_used_embeddings(model, tokens | {tokenizer.pad_token_id}))
+        stack.enter_context(packed(model))
+        stack.enter_context(progress.bar)
+        resume = world().first(partial(last_checkpoint, folder))
+        trainer = PostTrainer(
+            training,
+            batch_size,
+            model=model,
+            args=_arguments(model, training, batch_size, len(train), folder),
+            train_dataset=train,
+            eval_dataset=valid and valid.by_length(),
+            data_collator=partial(make_batch, tokenizer),
+            compute_metrics=compute_metrics,
+            callbacks=callbacks,
+        )
+        # On a machine that cannot see the checkpoint a process would start afresh, so then all do.
+        trainer.train(str(resume) if all(world().gather(bool(resume and resume.exists()))) else None)
+        state = trainer.state
+        if patience and state.is_world_process_zero and not falls_short(curve(state), bars or []):
+            model.load_state_dict(load_file(folder / f"checkpoint-{best_epoch(state)['step']}" / SAFE_WEIGHTS_NAME))
+        trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False)
+    return state
