@@ -71,6 +71,7 @@ nebulizer neurologist nhs oncologist oncology opioid opioids oximeter painkiller
 pharma pharmacist ppe prescribed prescription psychiatrist quarantine quarantined quarantining radiotherapy refill
 remission spoonie spoonies steroid steroids swab symptomatic symptoms taper tapering telehealth telemedicine
 titration undiagnosed unmedicated unvaccinated vaccinated vaccination vaccine vaccines vax vaxxed ventilator
+comorbid comorbidities comorbidity microbiome
 """
 
 

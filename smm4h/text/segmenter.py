@@ -16,6 +16,10 @@ _COMMONEST = 60_000
 _HEALTH_COUNT = 5_000_000
 # Few short strings are words, and the rest would let any unknown name fall into pieces.
 _LEAST_COUNT_BY_LENGTH = {2: 40_000_000, 3: 4_000_000}
+# Short or informal words that those limits would leave out.
+_ALSO_WORDS = "mg ml im ive dont cant wont didnt lol omg fml ugh tbh selfie twitter instagram"
+# A long dictionary word that is not among the commonest still beats "tend in it is".
+_RARE_COUNT, _RARE_LENGTH = 20_000, 8
 # The search recurses once per word. A longer run of letters stays whole.
 _LONGEST_RUN = 80
 _LOWER_THEN_UPPER = re.compile(r"(?<=[a-z])(?=[A-Z])")
@@ -69,4 +73,7 @@ def segmenter() -> HashtagSegmenter:
     with (files("wordsegment") / "unigrams.txt").open(encoding="utf-8") as lines:
         listed = {word: int(count) for word, count in map(str.split, islice(lines, _COMMONEST))}
     counts = {word: count for word, count in listed.items() if count >= _LEAST_COUNT_BY_LENGTH.get(len(word), 0)}
-    return HashtagSegmenter(counts | {word: max(counts.get(word, 0), _HEALTH_COUNT) for word in health_words()})
+    added = {word: max(listed.get(word, 0), _HEALTH_COUNT) for word in [*health_words(), *_ALSO_WORDS.split()]}
+    dictionary = (files("wordsegment") / "words.txt").read_text(encoding="utf-8").split()
+    rare = {word: _RARE_COUNT for word in dictionary if len(word) >= _RARE_LENGTH}
+    return HashtagSegmenter(rare | counts | added)

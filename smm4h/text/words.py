@@ -3,13 +3,14 @@
 import re
 from functools import cache
 
-from smm4h.text.doses import UNIT
+from smm4h.text.doses import PER
 
 # Letters only, or "1000 mg" would become "100 mg". A Roman three ("stage iii") is no elongation either.
 _ELONGATION = re.compile(r"([^\W\d_])\1\1+")
 _ROMAN = re.compile(r"[vx]?iii[abc]?")
 _WORD = re.compile(
-    rf"(?:(?<![\w.])\.(?=\d))?(?:[^\W_]++|(?<=\d)(?:[/:^–-]\.?|[.,])(?=\d)|(?<=[gl])/(?=\d|{UNIT}))++(?:(?<=\d)%)?"
+    r"(?:(?<![\w.])\.(?=\d))?"
+    rf"(?:[^\W_]++|(?<=\d)(?:[/:^–-]\.?|[.,])(?=\d)|(?<=[glsu])/(?=\d|{PER}))++(?:(?<=\d)%)?"
     "|[\u2600-\u27bf\U0001f300-\U0001faff]"
 )
 _GLUED_EMOTICON = re.compile(r"(?:[:;=]['-]?(?:\)++|\(++)|<3++)(?!\.?\w)")
