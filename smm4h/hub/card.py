@@ -1,10 +1,12 @@
 """The model card, generated from a model's manifest alone, so that it can hold no post."""
 
+import json
+
 from huggingface_hub import EvalResult, ModelCardData
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from smm4h.hub.privacy import HUB_ID
 from smm4h.report.tables import escape_markdown, show
+from smm4h.scoring.loading import HUB_ID
 from smm4h.scoring.manifest import Manifest
 
 _SPLITS = {"estimate": "Expected on new posts", "validation": "Validation", "test": "Test"}
@@ -14,7 +16,7 @@ def model_card(repo_id: str, manifest: Manifest, members: list[Manifest], own_co
     """Return the repo's README.md. `own_code` is whether plain Transformers must run the repo's code to load it."""
     templates = PackageLoader("smm4h.hub", "templates")
     jinja = Environment(loader=templates, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
-    jinja.filters.update(text=escape_markdown, show=show, python=ascii)
+    jinja.filters.update(text=escape_markdown, show=show, python=json.dumps)
     scores = {split: manifest.scores[split] for split in _SPLITS if "f1" in manifest.scores.get(split, {})}
     metric = f"F1 of class {show(manifest.positive)}" if manifest.metric == "binary" else f"{manifest.metric} F1"
     return jinja.get_template("card.md").render(

@@ -9,9 +9,8 @@ from typing import Any
 
 from smm4h.data.splits import SAVED, open_splits
 from smm4h.errors import UserError
+from smm4h.scoring.loading import HUB_ID
 from smm4h.scoring.manifest import Manifest
-
-HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 _TOKEN = r"hf_[A-Za-z0-9]{30,}"
 # Transformers saves the arguments that a model was loaded with.

@@ -13,7 +13,8 @@ from smm4h.console import say
 from smm4h.errors import UserError
 from smm4h.hub.allow_list import Files, files_to_upload, loading_patterns, model_files_among
 from smm4h.hub.card import model_card
-from smm4h.hub.privacy import HUB_ID, check_nothing_private, public_manifest
+from smm4h.hub.privacy import check_nothing_private, public_manifest
+from smm4h.scoring.loading import HUB_ID
 from smm4h.scoring.manifest import MANIFEST, Manifest
 
 _LOG_IN = "Run `hf auth login`, or set HF_TOKEN, with a token that can write."
@@ -53,7 +54,7 @@ def push(folder: Path, repo_id: str, private: bool = True, token: str | None = N
         repo = api.model_info(repo_id)
         _check_repo(repo, private)
         stale = model_files_among(_paths(repo)) - files.keys()
-        changes = [*map(CommitOperationDelete, sorted(stale)), *(CommitOperationAdd(*file) for file in files.items())]
+        changes = [CommitOperationDelete(path) for path in stale] + [CommitOperationAdd(*f) for f in files.items()]
         api.create_commit(repo_id, changes, commit_message=f"Upload with smm4h {__version__}", parent_commit=repo.sha)
     if repo.private and not private:
         say(f"{repo_id} was already private, and stays so. To publish it with its history, use its settings page.")

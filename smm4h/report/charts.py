@@ -112,7 +112,7 @@ def precision_recall_chart(curves: dict[int, Curve], scores: list[ClassScore], n
             axes.step(100 * curve.recall, 100 * curve.precision, where="post", color=colour)
             if score.recall is not None and score.precision is not None:
                 axes.plot(100 * score.recall, 100 * score.precision, "o", color=colour, ms=8, mec="white", zorder=3)
-            chart.legend.append(("━", colour, f"{names[index]} (AP {100 * curve.average_precision:.1f})"))
+            chart.legend.append(("━", colour, f"class “{names[index]}”, AP {100 * curve.average_precision:.1f}"))
         if others:
             chart.legend.append(("━", GREY, f"easier classes ({len(others)})"))
         axes.set(xlim=(-2, 102), ylim=(-3, 103))
@@ -123,9 +123,9 @@ def calibration_chart(bins: Reliability) -> Chart:
     """Draw how often the model is right against how sure it was."""
     with _drawing("Probability given (%)", "Share that came true (%)") as (axes, chart):
         axes.plot([0, 100], [0, 100], "--", color=GREY, lw=1)
-        axes.plot(100 * bins.promised, 100 * bins.observed, color=BLUE, lw=1)
-        areas = 10 + 160 * bins.rows / bins.rows.max()
+        axes.vlines(100 * bins.promised, *100 * bins.intervals, color=BLUE, lw=2, alpha=0.3)
+        areas = 24 + 140 * bins.rows / bins.rows.max()
         axes.scatter(100 * bins.promised, 100 * bins.observed, s=areas, color=BLUE, ec="white", zorder=3, clip_on=False)
         axes.set(xlim=(-2, 102), ylim=(-3, 103))
-        chart.legend += [("●", BLUE, "posts, by tenths: larger holds more"), ("╌", GREY, "perfect calibration")]
+        chart.legend += [("●", BLUE, "a tenth of the range, with its 95% interval"), ("- -", GREY, "perfect")]
     return chart

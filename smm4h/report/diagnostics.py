@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.stats import binomtest
 from sklearn.metrics import precision_recall_curve
 
 _BINS = 10
@@ -33,6 +34,12 @@ class Reliability:
     def error(self) -> float:
         """The expected calibration error."""
         return float(np.average(np.abs(self.promised - self.observed), weights=self.rows))
+
+    @property
+    def intervals(self) -> np.ndarray:
+        """The 95% Wilson interval of each share, as a row of lows and a row of highs."""
+        counts = zip(self.observed, self.rows, strict=True)
+        return np.transpose([binomtest(round(share * n), int(n)).proportion_ci(method="wilson") for share, n in counts])
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 from urllib.parse import unquote, urlsplit
 
 import pytest
-from huggingface_hub import constants, hf_api, set_client_factory
+from huggingface_hub import constants, file_download, hf_api, set_client_factory
 from huggingface_hub.utils import _http
 
 OWNER = "lab"
@@ -177,7 +177,8 @@ def stand_in_hub(home):
         patch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", hub.url + "/{repo_id}/resolve/{revision}/{filename}")
         patch.setattr(hf_api.api, "endpoint", hub.url)
         # Its retries run without their pauses.
-        patch.setattr(_http, "time", SimpleNamespace(sleep=lambda seconds: None))
+        for module in _http, file_download:
+            patch.setattr(module, "time", SimpleNamespace(sleep=lambda seconds: None))
         set_client_factory(lambda: _client_confined_to(hub.url))
         threading.Thread(target=hub.serve_forever, args=(0.01,), daemon=True).start()
         try:
