@@ -33,7 +33,8 @@ def _whole_words(tokenizer: PreTrainedTokenizerBase) -> list[str]:
     """Return the words that are one piece, in the vocabulary's order, which is roughly commonest first."""
     tokens = tokenizer.convert_ids_to_tokens(list(range(tokenizer.vocab_size)))
     spellings = dict.fromkeys(tokenizer.convert_tokens_to_string([token]).strip().lower() for token in tokens)
-    words = [word for word in spellings if re.fullmatch(WORD, word)]
+    # BERT lists a thousand single characters of every script before its first word.
+    words = [word for word in spellings if re.fullmatch(WORD, word) and (len(word) > 1 or word.isascii())]
     return [word for word, ids in zip(words, _pieces(tokenizer, words), strict=True) if len(ids) == 1]
 
 

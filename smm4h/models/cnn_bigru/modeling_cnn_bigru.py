@@ -127,7 +127,7 @@ class CnnBigruForSequenceClassification(PreTrainedModel):
         real = attention_mask.bool()
         # Rounding builds up over a recurrence, and at these sizes half precision has little to save.
         with torch.autocast(input_ids.device.type, enabled=False):
-            words = Ragged(self.embed(input_ids[real], char_ids[real]), real.sum(dim=1))
+            words = Ragged(self.dropout(self.embed(input_ids[real], char_ids[real])), real.sum(dim=1))
             ngrams = [module.convolve(words) for module in self.sub_modules]
             states = run_bigrus([module.gru for module in self.sub_modules], ngrams)
             pooled = [module.pool(*own) for module, *own in zip(self.sub_modules, states, ngrams, strict=True)]
@@ -136,7 +136,7 @@ class CnnBigruForSequenceClassification(PreTrainedModel):
 
     def embed(self, input_ids: Tensor, char_ids: Tensor) -> Tensor:
         """Join each word's frozen vector with the embedding of its spelling (sections 2.3.1 to 2.3.3)."""
-        vectors = self.dropout(self.word_vectors[input_ids])
+        vectors = self.word_vectors[input_ids]
         if self.characters is None:
             return vectors
         spellings = self.characters(char_ids)

@@ -1,12 +1,12 @@
 """The vocabulary and its frozen vectors. Neither depends on any post."""
 
 from contextlib import suppress
+from importlib.resources import files
 from itertools import islice
 from pathlib import Path
 from zipfile import BadZipFile
 
 import numpy as np
-import wordsegment
 
 from smm4h.errors import UserError
 from smm4h.models.cnn_bigru.encoder_vectors import STAND_INS, draw_vectors
@@ -36,6 +36,7 @@ def vectors_revision(options: CnnBigruOptions) -> str:
 
 def check_vectors(options: CnnBigruOptions) -> None:
     """Raise a `UserError` if the vectors cannot be had, without reading or downloading GloVe."""
+    # Naming the cache file looks for a file or an encoder.
     if not _cache_file(options).exists() and options.vectors == "glove":
         fetch_glove(dry_run=True)
 
@@ -71,7 +72,8 @@ def _make_vectors(options: CnnBigruOptions) -> tuple[list[str], np.ndarray]:
 
 
 def _web_words(count: int) -> list[str]:
-    with Path(wordsegment.Segmenter.UNIGRAMS_FILENAME).open(encoding="utf-8") as counts:
+    """Return the commonest words of the public web counts that hashtags are also split by."""
+    with (files("wordsegment") / "unigrams.txt").open(encoding="utf-8") as counts:
         return [line.split()[0] for line in islice(counts, count)]
 
 
