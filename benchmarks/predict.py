@@ -2,7 +2,6 @@
 
 import argparse
 import csv
-import os
 import subprocess
 import sys
 import tempfile
@@ -21,6 +20,13 @@ from smm4h.scoring.predict import predict_file
 
 BATCH_SIZES = (1, 4, 8, 16, 32, 64)
 PROBE_POSTS = 64
+# A child's ru_maxrss starts from its parent's peak, which would hide its own. VmHWM does not.
+PREDICT_AND_REPORT = """
+import sys
+from smm4h.scoring.predict import predict_file
+predict_file(*sys.argv[1:])
+print(open("/proc/self/status").read())
+"""
 
 
 def write_posts(path: Path, texts: list[str], count: int) -> Path:
@@ -97,13 +103,10 @@ def memory(options: argparse.Namespace, work: Path) -> None:
         Manifest(kind="linear", labels=[str(label) for label in range(max(labels) + 1)], metric="macro").save(folder)
 
     def measure(count: int) -> list[str]:
-        script = "import sys; from smm4h.scoring.predict import predict_file; predict_file(*sys.argv[1:])"
-        command = [sys.executable, "-c", script, folder, write_posts(work / "in.csv", texts, count), work / "out.csv"]
-        seconds, (_, status, usage) = timed(lambda: os.wait4(subprocess.Popen(command).pid, 0))
-        if status:
-            sys.exit("predict failed")
-        megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-        return [f"{count:,}", f"{seconds:.1f}", f"{megabytes:,.0f}"]
+        file = write_posts(work / "in.csv", texts, count)
+        command = [sys.executable, "-c", PREDICT_AND_REPORT, folder, file, work / "out.csv"]
+        seconds, status = timed(partial(subprocess.check_output, command, text=True))
+        return [f"{count:,}", f"{seconds:.1f}", f"{int(status.split('VmHWM:')[1].split()[0]) / 1024:,.0f}"]
 
     print_table(["Posts", "Seconds", "Peak memory, MB"], map(measure, options.sizes))
 
@@ -114,7 +117,7 @@ def main() -> None:
     arguments.add_argument("--model", help="a saved model to use; for speed, a single Transformers model")
     arguments.add_argument("--encoder", default="sentence-transformers/all-MiniLM-L6-v2", help="used with no --model")
     arguments.add_argument("--posts", type=int, default=1600, help="the number of short posts in the large input")
-    arguments.add_argument("--memory", action="store_true", help="measure peak memory instead of speed")
+    arguments.add_argument("--memory", action="store_true", help="measure peak memory instead of speed (Linux)")
     arguments.add_argument("--sizes", type=int, nargs="+", default=[100_000, 1_000_000], help="posts, for --memory")
     options = arguments.parse_args()
     with tempfile.TemporaryDirectory() as work:

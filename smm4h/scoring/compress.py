@@ -20,8 +20,8 @@ from smm4h.models import sources
 from smm4h.models.backbones import LINEAR, Candidate
 from smm4h.models.checkpoints import load_checkpoint
 from smm4h.models.encoders import read_config
+from smm4h.models.linear import LinearModel
 from smm4h.recipe import validated
-from smm4h.report.tables import Table
 from smm4h.scoring.evaluate import metric_of, score_with_progress
 from smm4h.scoring.export import export_graph, save_quantized
 from smm4h.scoring.files import layout_for
@@ -30,7 +30,7 @@ from smm4h.scoring.loading import Classifier, check_new_folder, locate
 from smm4h.scoring.manifest import Manifest
 from smm4h.scoring.runtime import GRAPH, TOKENIZER
 from smm4h.scoring.scorers import SCREEN
-from smm4h.scoring.screen import fit_screen
+from smm4h.scoring.screen import hold_out, judge_screen
 from smm4h.scoring.summary import SAMPLE_WARNING
 from smm4h.selection.metrics import confusion
 from smm4h.storage import atomic, read_versioned
@@ -79,32 +79,36 @@ def compress(
     say(f"Distilling into {student} on {len(splits.train):,} training and {len(extra):,} unlabelled posts.")
     texts = splits.train.texts + extra
     targets = teacher_targets(teacher, texts)
+    held, taught = hold_out(targets)
+    unseen, texts, targets = [texts[row] for row in held], [texts[row] for row in taught], targets[taught]
 
     with atomic(out.resolve()) as draft:
         draft.mkdir()
-        manifest = _distil(student, texts, targets, teacher.manifest, wanted, draft)
-        screened = _add_screen(texts, targets, manifest, draft)
+        _distil(student, texts, targets, teacher.manifest, wanted, draft)
+        screened = _add_screen(LinearModel.fit(texts, targets), unseen, draft) if unseen else 0.0
         result = _compare(Classifier(draft), teacher, splits)
         # The student took minutes, in which something else may have been saved there.
         check_new_folder(out, folder)
     result["ensemble"]["test_f1"] = _reported_test_f1(run)
-    return result | {"unlabelled_posts": len(extra), "screened": screened, "sample": manifest.sample}
+    return result | {"unlabelled_posts": len(extra), "screened": screened, "sample": teacher.manifest.sample}
 
 
-def comparison_table(result: dict[str, Any]) -> Table:
-    """Lay out what `compress` returned."""
-    rows = [
-        [name, f"{result[key]['posts_per_second']:,.0f}", result[key]["validation_f1"], result[key]["test_f1"]]
-        for key, name in [("ensemble", "The run's model"), ("compressed", "Compressed")]
-    ]
+def describe(result: dict[str, Any]) -> str:
+    """Put what `compress` returned into words."""
+    lines = [f"{'':<15}  {'posts/s':>9}  validation F1  test F1"]
+    for key, name in ("ensemble", "the run's model"), ("compressed", "compressed"):
+        speed, valid, test = (result[key][figure] for figure in ("posts_per_second", "validation_f1", "test_f1"))
+        lines.append(f"{name:<15}  {speed:>9,.0f}  {valid:>13.1%}  {'-' if test is None else f'{test:.1%}':>7}")
     screen = f"A linear screen answers about {result['screened']:.0%} of posts."
-    notes = [
-        f"{result['speedup']:.1f}x as fast, with the same label on {result['agreement']:.1%} of validation posts.",
-        screen if result["screened"] else "There is no screen: held-out posts did not show that one is safe.",
+    lines += [
+        "",
+        f"Speed: {result['speedup']:.2f}x. The two give the same label to {result['agreement']:.1%} of validation posts.",
+        *["The run's own model is the faster one, so use that."] * (result["speedup"] < 1),
+        screen if result["screened"] else "There is no screen: these posts did not show that one is safe and useful.",
         "The run's model was chosen on the validation posts, so its score there is optimistic.",
         *[SAMPLE_WARNING] * result["sample"],
     ]
-    return Table("compression", "Compression", ["Model", "Posts/s", "Validation F1", "Test F1"], rows, " ".join(notes))
+    return "\n".join(lines)
 
 
 def _check_student(name: str) -> None:
@@ -117,8 +121,8 @@ def _check_student(name: str) -> None:
 
 def _distil(
     student: str, texts: list[str], targets: np.ndarray, teacher: Manifest, wanted: Compression, folder: Path
-) -> Manifest:
-    """Train the student, leave its graph and tokenizer in `folder`, and return their manifest."""
+) -> None:
+    """Train the student, and make `folder` a compressed model with no screen."""
     defaults = {"num_train_epochs": int(np.clip(round(POSTS_SEEN / len(texts)), *EPOCHS))}
     training = defaults | wanted.model_dump(exclude_none=True, exclude={"unlabelled_posts"})
     trained = folder / "student"
@@ -126,20 +130,20 @@ def _distil(
     say("Exporting to int8 ONNX.")
     save_quantized(export_graph(load_checkpoint(trained)[0]), folder / GRAPH)
     shutil.copyfile(trained / TOKENIZER, folder / TOKENIZER)
-    manifest = Manifest.read(trained)
+    Manifest.read(trained).model_copy(update={"kind": "compressed", "scores": {}, "confusion": None}).save(folder)
     shutil.rmtree(trained)
-    return manifest.model_copy(update={"kind": "compressed", "scores": {}, "confusion": None})
 
 
-def _add_screen(texts: list[str], targets: np.ndarray, manifest: Manifest, folder: Path) -> float:
-    """Save the manifest, with a screen if one earns its place. Return the share of posts that it answers."""
-    screen = fit_screen(texts, targets)
-    manifest.model_copy(update={"screen_confidence": screen.confidence if screen else None}).save(folder)
+def _add_screen(model: LinearModel, unseen: list[str], folder: Path) -> float:
+    """Put `model` in front of the student if it earns its place. Return the share of posts that it answers."""
+    student = Classifier(folder)
+    screen = judge_screen(model, unseen, student.predict_proba(unseen).argmax(axis=1))
     if screen is None:
         return 0.0
-    screen.model.save(folder / SCREEN)
+    model.save(folder / SCREEN)
     own = {"kind": "linear", "cleaning": "none", "max_length": None, "base_models": [LINEAR]}
-    manifest.model_copy(update=own).save(folder / SCREEN)
+    student.manifest.model_copy(update=own).save(folder / SCREEN)
+    student.manifest.model_copy(update={"screen_confidence": screen.confidence}).save(folder)
     return screen.share
 
 

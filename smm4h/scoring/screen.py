@@ -1,4 +1,4 @@
-"""A linear model in front of a compressed model, which answers for the posts that it is sure of."""
+"""A linear model in front of a compressed model's student, which answers for the posts that it is sure of."""
 
 from typing import NamedTuple
 
@@ -7,33 +7,35 @@ import numpy as np
 from smm4h.models.linear import LinearModel
 from smm4h.scoring.scorers import softmax
 
-HELD_OUT = 0.25
-# The screen may contradict the teacher on this share of the rarest class's posts, which bounds its cost in F1.
-TOLERANCE = 0.005
-# Below this share of posts answered, it saves too little to be worth that cost.
+# The screen is judged on enough posts to hold this many of the rarest class, and may change this many answers there.
+RAREST_POSTS = 200
+CHANGES = 3
+# Holding out more would cost the student more than a screen is worth.
+MOST_HELD_OUT = 0.2
+# Below this share of posts answered, a screen saves too little to be worth any change.
 LEAST_SHARE = 0.3
 
 
 class Screen(NamedTuple):
-    """A model, the confidence from which it answers, and the share of held-out posts that it answered."""
+    """The confidence from which a screen answers, and the share of held-out posts that it answered."""
 
-    model: LinearModel
     confidence: float
     share: float
 
 
-def fit_screen(texts: list[str], targets: np.ndarray) -> Screen | None:
-    """Fit a screen to the teacher's probabilities, or return None if held-out posts do not show that it is safe."""
-    held, fitted = np.split(np.random.default_rng(0).permutation(len(texts)), [int(HELD_OUT * len(texts))])
-    teacher = targets[held].argmax(axis=1)
-    allowed = int(TOLERANCE * np.bincount(teacher, minlength=targets.shape[1]).min())
-    if not allowed:
-        return None
-    model = LinearModel.fit([texts[row] for row in fitted], targets[fitted])
-    probabilities = softmax(model.logits([texts[row] for row in held]))
+def hold_out(targets: np.ndarray) -> list[np.ndarray]:
+    """Return the rows on which to judge a screen, which are none if posts are few, and the rows to learn from."""
+    rarest = np.bincount(targets.argmax(axis=1), minlength=targets.shape[1]).min()
+    held = len(targets) * RAREST_POSTS // rarest if rarest * MOST_HELD_OUT >= RAREST_POSTS else 0
+    return np.split(np.random.default_rng(0).permutation(len(targets)), [held])
+
+
+def judge_screen(model: LinearModel, unseen: list[str], student: np.ndarray) -> Screen | None:
+    """Find how sure `model` must be to stand in for the classes that the student gave to posts that neither saw."""
+    probabilities = softmax(model.logits(unseen))
     sure = probabilities.max(axis=1)
-    mistakes = np.sort(sure[probabilities.argmax(axis=1) != teacher])[::-1]
-    # The line is drawn at the last mistake allowed, since the next one may lie far below it by chance.
-    confidence = mistakes[allowed - 1] if len(mistakes) >= allowed else sure.min()
+    changes = np.sort(sure[probabilities.argmax(axis=1) != student])[::-1]
+    # The line is drawn at the last change allowed, since the next one may lie far below it by chance.
+    confidence = changes[CHANGES - 1] if len(changes) >= CHANGES else sure.min()
     share = float(np.mean(sure >= confidence))
-    return Screen(model, float(confidence), share) if share >= LEAST_SHARE else None
+    return Screen(float(confidence), share) if share >= LEAST_SHARE else None

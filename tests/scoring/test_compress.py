@@ -15,6 +15,7 @@ from smm4h.data.posts import Posts
 from smm4h.data.splits import Splits, save_splits
 from smm4h.models.backbones import Candidate
 from smm4h.models.encoders import build_encoder
+from smm4h.models.linear import LinearModel
 from smm4h.scoring import compress as compression
 from smm4h.scoring import screen
 from smm4h.scoring.export import export_graph
@@ -46,8 +47,8 @@ def home(tmp_path_factory, save_ensemble, invented):
 def result(home):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SMM4H_CACHE", str(home / "cache"))
-        # So few posts could not vouch for a screen at the real tolerance.
-        patch.setattr(screen, "TOLERANCE", 0.05)
+        # So few posts could not vouch for a screen at the real size.
+        patch.setattr(screen, "RAREST_POSTS", 15)
         settings = {"learning_rate": "5e-3", "num_train_epochs": 4, "max_length": 24}
         return compression.compress(home / "run", home / "small", student=str(home / "student"), settings=settings)
 
@@ -64,8 +65,8 @@ def test_the_student_agrees_with_its_teacher_and_keeps_its_own_scores(home, resu
     assert np.mean(np.array(unscreened.predict(texts)) == load(home / "run").predict(texts)) > 0.9
     assert unscreened.manifest.scores.keys() == {"validation", "test"}
     assert np.sum(unscreened.manifest.confusion) == 30
-    [ensemble, compressed] = compression.comparison_table(result).rows
-    assert (ensemble[-1], compressed[-1]) == (0.75, unscreened.manifest.scores["test"]["f1"])
+    ensemble, compressed = (line.split()[-1] for line in compression.describe(result).splitlines()[1:3])
+    assert (ensemble, compressed) == ("75.0%", f"{unscreened.manifest.scores['test']['f1']:.1%}")
 
 
 def test_the_screen_answers_when_sure_and_the_student_otherwise(home, unscreened):
@@ -151,7 +152,14 @@ def test_the_student_never_sees_a_validation_or_test_post():
 
 
 def test_a_screen_must_earn_its_place(invented):
-    texts, labels = invented(2400)
-    assert screen.fit_screen(texts, np.eye(2)[labels]).share > 0.9
-    assert screen.fit_screen(texts, np.eye(2)[labels[::-1]]) is None
-    assert screen.fit_screen(texts[:300], np.eye(2)[labels[:300]]) is None
+    (texts, labels), (unseen, answers) = invented(200), invented(200, 1)
+    model = LinearModel.fit(texts, np.eye(2)[labels])
+    assert screen.judge_screen(model, unseen, np.array(answers)).share > 0.9
+    assert screen.judge_screen(model, unseen, np.array(answers[::-1])) is None
+
+
+@pytest.mark.parametrize(("rare", "held_out"), [(0, 0), (999, 0), (2000, 1000)])
+def test_posts_are_held_out_only_when_the_student_can_spare_them(rare, held_out):
+    held, taught = screen.hold_out(np.eye(2)[(np.arange(10_000) < rare).astype(int)])
+    assert len(held) == held_out
+    assert sorted([*held, *taught]) == list(range(10_000))
