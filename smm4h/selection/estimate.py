@@ -12,7 +12,7 @@ from smm4h.selection.uncertainty import central_95, plausible_confusions
 FOLDS = 10
 REPEATS = 3
 # A fold's power set gets a small budget. The last gains of a long search are fitted to noise and don't carry over.
-FOLD_BUDGET = 5_000_000
+FOLD_BUDGET = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -69,9 +69,9 @@ def _folds(labels: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
 def _interval(counts: np.ndarray, metric: Metric, instability: float) -> tuple[float, float]:
     """Combine the chance in which rows were drawn with the chance in which ensemble they pick."""
     random = np.random.default_rng(0)
-    # A class with no validation rows stays as it is, so that the draws average over the same classes as the score.
-    known = counts.sum(1, keepdims=True) > 0
-    draws = metric.f1_of(plausible_confusions(counts, random) * known)
+    # The draws must average over the same classes as the score does, so the prior brings in no other.
+    labelled, predicted = counts.sum(1) > 0, counts.sum(0) > 0
+    draws = metric.f1_of(plausible_confusions(counts, random) * np.outer(labelled, labelled | predicted))
     low, high = central_95(draws + random.normal(0, instability, len(draws))).clip(0, 1)
     return float(low), float(high)
 

@@ -11,9 +11,9 @@ from smm4h.selection.metrics import Kind, Metric
 from smm4h.selection.subsets import Contest, tabu_search, try_all
 
 MAX_MODELS = 256
-# In steps of the exact search, where a step is one row at one node. It covers 30 models on 1,000 rows of two
+# In steps of the exact search, where a step is about one row at one leaf. It covers 30 models on 1,000 rows of two
 # classes even when nothing can be pruned.
-BUDGET = 2_000_000_000
+BUDGET = 1_500_000_000
 # Up to this many sums, NumPy tries every subset sooner than Numba loads.
 SMALL = 2**20
 
@@ -44,10 +44,14 @@ def search(probabilities: np.ndarray, labels: np.ndarray, metric: Metric, budget
     """Do the work of `best_subset` on arrays known to be sound, within `budget` steps."""
     contest = Contest.of(probabilities, labels, metric)
     models, width = len(probabilities), contest.probabilities[0].size + metric.classes**2
-    if 2**models * width <= SMALL or models == 1:
+    if 2**models * width <= SMALL or models <= 2:
         members, proven = try_all(contest), True
     else:
-        members, proven = tabu_search(contest, steps=200), False
+        from smm4h.selection.exact import improve
+
+        # The walk gives the exact search a score to beat. On a large pool it is also what finds the answer.
+        steps = min(2 ** max(0, models - 22), 50 * models, budget // (models * width))
+        members, proven = improve(contest, tabu_search(contest, max(1, steps)), budget)
     predicted = probabilities[members].sum(0, dtype=np.float64).argmax(-1)
     return Subset(tuple(np.flatnonzero(members).tolist()), metric.f1(predicted, labels), proven)
 

@@ -1,0 +1,95 @@
+"""What each ensemble method looks like on the rows that chose it, what it really scores, and how good the estimate is.
+
+The predictions must be on rows that no model was trained or tuned on. They are split many times into a validation set
+and the rest. F1 is that of class 1 for two classes, and macro F1 for more.
+"""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.harness import print_table
+from smm4h.selection.ensemble import METHODS, Rule, choose
+from smm4h.selection.estimate import estimate
+from smm4h.selection.metrics import Metric
+
+# The values of a rule's `calibrate` and `threshold`.
+VARIANTS = {"plain": (False, False), "calibrated": (True, False), "calibrated, threshold": (True, True)}
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """Saved predictions, and the validation rows of each split."""
+
+    probabilities: np.ndarray
+    labels: np.ndarray
+    metric: Metric
+    splits: list[np.ndarray]
+
+    def outcomes(self, rule: Rule) -> np.ndarray:
+        """Return three rows with a value for each split: F1 on the validation rows, F1 on the rest, and members."""
+        results = []
+        for seen in self.splits:
+            choice = choose(self.probabilities[:, seen], self.labels[seen], self.metric, rule)
+            predicted = choice.apply(self.probabilities).argmax(-1)
+            looks = self.metric.f1(predicted[seen], self.labels[seen])
+            real = self.metric.f1(np.delete(predicted, seen), np.delete(self.labels, seen))
+            results.append((looks, real, np.count_nonzero(choice.weights)))
+        return np.transpose(results)
+
+    def judge_estimate(self, rule: Rule) -> list[str]:
+        """Return the estimate's mean signed error, that of the validation score, the coverage and the mean width."""
+        looks, real, _ = self.outcomes(rule)
+        made = [estimate(self.probabilities[:, seen], self.labels[seen], self.metric, rule) for seen in self.splits]
+        f1, low, high = np.transpose([(each.f1, each.low, each.high) for each in made])
+        errors = 100 * (f1 - real)
+        return [
+            f"{errors.mean():+.2f} ± {errors.std() / np.sqrt(len(errors)):.2f}",
+            f"{100 * (looks - real).mean():+.2f}",
+            f"{((low <= real) & (real <= high)).mean():.1%}",
+            f"{100 * (high - low).mean():.1f}",
+        ]
+
+
+def method_rows(experiment: Experiment, pool_size: int) -> Iterator[list[str]]:
+    """Yield a line for each method, with "looks like / really is" for each variant."""
+    for method in METHODS:
+        means = [experiment.outcomes(Rule(method, pool_size, *variant)).mean(1) for variant in VARIANTS.values()]
+        yield [method, f"{means[0][2]:.1f}", *(f"{100 * looks:.2f} / {100 * real:.2f}" for looks, real, _ in means)]
+
+
+def main() -> None:
+    """Print both tables."""
+    options = argparse.ArgumentParser(description=__doc__)
+    options.add_argument(
+        "--predictions", type=Path, required=True, help="an .npz with `probabilities` (models, rows, classes), `labels`"
+    )
+    options.add_argument("--splits", type=int, default=200)
+    options.add_argument("--validation-rows", type=int, default=700)
+    options.add_argument("--pool-size", type=int, default=15)
+    options.add_argument("--estimate", nargs="*", choices=METHODS, default=["power-set", "greedy"], help="for which")
+    options.add_argument("--variant", choices=VARIANTS, default="calibrated, threshold", help="for the estimate")
+    arguments = options.parse_args()
+
+    with np.load(arguments.predictions) as saved:
+        probabilities, labels = saved["probabilities"].astype(np.float64), saved["labels"]
+    models, rows, classes = probabilities.shape
+    if rows <= arguments.validation_rows:
+        options.error(f"the file has only {rows} rows: lower --validation-rows")
+    random = np.random.default_rng(0)
+    splits = [random.permutation(rows)[: arguments.validation_rows] for _ in range(arguments.splits)]
+    experiment = Experiment(probabilities, labels, Metric("binary" if classes == 2 else "macro", classes), splits)
+
+    print(f"{models} models, {rows} rows, {len(splits)} splits. F1 in points: looks like / really is.\n")
+    print_table(["Method", "Members", *VARIANTS], method_rows(experiment, arguments.pool_size))
+    print(f"\nErrors against the held-out F1, in points ({arguments.variant}).\n")
+    rules = [Rule(method, arguments.pool_size, *VARIANTS[arguments.variant]) for method in arguments.estimate]
+    columns = ["Method", "Estimate (± standard error)", "Validation score", "Interval's coverage", "Interval's width"]
+    print_table(columns, ([rule.method, *experiment.judge_estimate(rule)] for rule in rules))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+
+from smm4h.selection.ensemble import METHODS, Rule, choose
+from smm4h.selection.estimate import estimate, size_curve
+from smm4h.selection.gains import paired_gain
+from smm4h.selection.metrics import Metric
+
+BINARY = Metric("binary", 2)
+
+
+@pytest.mark.parametrize("rule", [Rule("best", 1, calibrate=False), Rule("power-set", 7, calibrate=False)])
+def test_the_estimate_removes_the_optimism_of_choosing_and_its_interval_holds(pool, rule):
+    optimism, errors, held = [], [], []
+    for seed in range(20):
+        probabilities, labels = pool(25, 3200, noise=2.0, seed=seed)
+        seen, truth = probabilities[:, :200], labels[:200]
+        predicted = choose(seen, truth, BINARY, rule).apply(probabilities).argmax(-1)
+        real, expected = BINARY.f1(predicted[200:], labels[200:]), estimate(seen, truth, BINARY, rule)
+        # Easy or hard validation rows move every model's score, and would drown the effect of choosing.
+        votes = probabilities.argmax(-1)
+        luck = BINARY.f1_each(votes[:, :200], truth).mean() - BINARY.f1_each(votes[:, 200:], labels[200:]).mean()
+        optimism.append(BINARY.f1(predicted[:200], truth) - real - luck)
+        errors.append(expected.f1 - real - luck)
+        held.append(expected.low <= real <= expected.high)
+    assert np.mean(optimism) > 0.04
+    assert abs(np.mean(errors)) < 0.02
+    assert np.mean(held) >= 0.9
+
+
+def test_one_model_used_as_it_is_keeps_its_validation_score(pool):
+    probabilities, labels = pool(1, 300)
+    result = estimate(probabilities, labels, BINARY, Rule("best", 1, calibrate=False))
+    assert result.f1 == pytest.approx(BINARY.f1(probabilities[0].argmax(-1), labels))
+    assert result.confusion.sum(1) == pytest.approx(np.bincount(labels))
+
+
+def test_a_perfect_score_on_few_rows_still_leaves_doubt():
+    labels = np.arange(20) % 2
+    result = estimate(np.eye(2)[labels][None], labels, BINARY, Rule("greedy", 5))
+    assert result.low < 0.95 < result.f1 == result.high == 1
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_few_rows_with_classes_missing_give_a_wide_interval(pool, method):
+    result = estimate(*pool(3, 3, classes=4), Metric("macro", 4), Rule(method, 3))
+    assert 0 <= result.low <= result.f1 <= result.high <= 1
+    assert result.high - result.low > 0.3
+
+
+def test_a_class_absent_from_validation_does_not_drag_the_interval_down(pool):
+    probabilities, labels = pool(1, 300)
+    padded, rule = np.pad(probabilities, [(0, 0), (0, 0), (0, 1)]), Rule("best", 1, calibrate=False)
+    two, three = (estimate(each, labels, Metric("macro", each.shape[-1]), rule) for each in (probabilities, padded))
+    assert (three.f1, three.low, three.high) == pytest.approx((two.f1, two.low, two.high), abs=0.01)
+
+
+def test_the_size_curve_starts_at_the_best_model_and_meets_itself_when_nothing_is_left_to_choose(pool):
+    probabilities, labels = pool(8, 300, noise=2.0)
+    curve = size_curve(probabilities, labels, BINARY, pool_size=20)
+    assert [point["size"] for point in curve] == list(range(1, 9))
+    assert curve[0]["validation"] == BINARY.f1_each(probabilities.argmax(-1), labels).max()
+    assert curve[-1]["validation"] == pytest.approx(curve[-1]["held_out"])
+    assert sum(point["validation"] - point["held_out"] for point in curve) > 0
+
+
+def test_pairing_tells_a_small_steady_change_from_noise(pool):
+    probabilities, labels = pool(2, 700)
+    before, other = probabilities.argmax(-1)
+    after = np.where(np.cumsum(before != labels) <= 10, labels, before)
+    gain = paired_gain(before, after, labels, BINARY)
+    assert gain.clear
+    assert 0 < gain.low < gain.mean < gain.high
+    assert paired_gain(after, before, labels, BINARY).high < 0
+    assert not paired_gain(before, other, labels, BINARY).clear
+    assert not paired_gain(before, before, labels, BINARY).clear
