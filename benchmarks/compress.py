@@ -14,7 +14,6 @@ from smm4h.data.splits import open_splits
 from smm4h.scoring.compress import compress, describe
 from smm4h.scoring.loading import Classifier, locate
 from smm4h.scoring.manifest import Manifest
-from smm4h.storage import read_versioned
 
 MEMBERS = 5
 
@@ -72,8 +71,8 @@ def main() -> None:
         rows = speed_rows(five_members(run), compressed, unseen, options.posts)
         print()
         print_table(["Posts", "Five pipelines, posts/s", "Compressed, posts/s", "Ratio"], rows)
-        ours, summary = compressed.manifest.scores, read_versioned(run / "summary.json")
-        pairs = {split: (summary[split]["f1"], ours[split]["f1"]) for split in ours if summary.get(split)}
+        ours, theirs = compressed.manifest.scores, Manifest.read(locate(run)).scores
+        pairs = {split: (theirs[split]["f1"], ours[split]["f1"]) for split in ours if split in theirs}
         print()
         print_table(
             ["Split", "The run's model, F1", "Compressed, F1", "Points lost"],

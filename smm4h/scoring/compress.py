@@ -33,7 +33,7 @@ from smm4h.scoring.scorers import SCREEN
 from smm4h.scoring.screen import hold_out, judge_screen
 from smm4h.scoring.summary import SAMPLE_WARNING
 from smm4h.selection.metrics import confusion
-from smm4h.storage import atomic, read_versioned
+from smm4h.storage import atomic
 from smm4h.training.settings import Training
 from smm4h.training.student import train_student
 
@@ -89,7 +89,6 @@ def compress(
         result = _compare(Classifier(draft), teacher, splits)
         # The student took minutes, in which something else may have been saved there.
         check_new_folder(out, folder)
-    result["ensemble"]["test_f1"] = _reported_test_f1(run)
     return result | {"unlabelled_posts": len(extra), "screened": screened, "sample": teacher.manifest.sample}
 
 
@@ -102,7 +101,7 @@ def describe(result: dict[str, Any]) -> str:
     screen = f"A linear screen answers about {result['screened']:.0%} of posts."
     lines += [
         "",
-        f"Speed: {result['speedup']:.2f}x. The two give the same label to {result['agreement']:.1%} of validation posts.",
+        f"Speed: {result['speedup']:.2f}x. The two agree on {result['agreement']:.1%} of validation posts.",
         *["The run's own model is the faster one, so use that."] * (result["speedup"] < 1),
         screen if result["screened"] else "There is no screen: these posts did not show that one is safe and useful.",
         "The run's model was chosen on the validation posts, so its score there is optimistic.",
@@ -151,7 +150,8 @@ def _compare(compressed: Classifier, teacher: Classifier, splits: Splits) -> dic
     """Measure both models, and record the compressed one's own scores in its manifest."""
     manifest, metric = compressed.manifest, metric_of(compressed.manifest)
     labels = encode_labels(splits.valid.labels, manifest.labels)
-    predicted, result = {}, {}
+    predicted = {}
+    result: dict[str, Any] = {}
     for name, model in {"ensemble": teacher, "compressed": compressed}.items():
         start = time.perf_counter()
         predicted[name] = score_with_progress(model, splits.valid.texts, "Comparing").probabilities.argmax(axis=1)
@@ -164,13 +164,9 @@ def _compare(compressed: Classifier, teacher: Classifier, splits: Splits) -> dic
         manifest.scores["test"] = metric.scores(answers, encode_labels(test.labels, manifest.labels))
         result["compressed"]["test_f1"] = manifest.scores["test"]["f1"]
     manifest.save(compressed.folder)
+    # The run's own figure, since an ensemble can take longer over a test file than its student took to train.
+    result["ensemble"]["test_f1"] = teacher.manifest.scores.get("test", {}).get("f1")
     return result | {
         "speedup": result["compressed"]["posts_per_second"] / result["ensemble"]["posts_per_second"],
         "agreement": float(np.mean(predicted["compressed"] == predicted["ensemble"])),
     }
-
-
-def _reported_test_f1(run: Path) -> float | None:
-    """Return the run's own figure, since an ensemble can take longer over a test file than its student's training."""
-    summary = read_versioned(run / "summary.json") if (run / "summary.json").exists() else {}
-    return (summary.get("test") or {}).get("f1")

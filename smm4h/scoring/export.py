@@ -34,6 +34,7 @@ def export_graph(model: PreTrainedModel) -> onnx.ModelProto:
             dynamic_shapes=({1: torch.export.Dim.DYNAMIC},),
             verbose=False,
         )
+    assert program is not None
     # The exporter notes on each node the stack trace that made it, with this machine's paths.
     graph = ClearMetadataAndDocStringPass()(program.model).model
     return onnx_ir.to_proto(graph)
@@ -74,7 +75,7 @@ def _fused_attention(
 ) -> tuple[torch.Tensor, None]:
     """Stand for ONNX Runtime's one attention kernel, which takes (batch, length, hidden) and splits heads itself."""
     inputs = [part.transpose(1, 2).flatten(2) for part in (query, key, value)]
-    attributes = {"num_heads": query.shape[1], "scale": scaling}
+    attributes: dict[str, Any] = {"num_heads": query.shape[1], "scale": scaling}
     output = torch.onnx.ops.symbolic(
         "com.microsoft::MultiHeadAttention", inputs, attributes, dtype=query.dtype, shape=inputs[0].shape, version=1
     )

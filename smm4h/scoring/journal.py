@@ -24,7 +24,7 @@ def digest(paths: Iterable[Path]) -> str:
     parts = [__version__]
     for path in paths:
         with path.open("rb") as file:
-            parts.append(hashlib.file_digest(file, xxhash.xxh3_128).hexdigest())  # type: ignore[arg-type]
+            parts.append(hashlib.file_digest(file, xxhash.xxh3_128).hexdigest())
     return fingerprint(parts)
 
 

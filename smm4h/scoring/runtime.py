@@ -19,7 +19,7 @@ class OnnxModel:
     independent of its neighbours, and need no padding.
     """
 
-    def __init__(self, folder: Path, max_length: int | None) -> None:
+    def __init__(self, folder: Path, max_length: int) -> None:
         self.tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
         self.tokenizer.no_padding()
         self.tokenizer.enable_truncation(max_length)

@@ -106,6 +106,8 @@ def _open_ensemble(folder: Path, manifest: Manifest) -> Scorer:
 def _open_compressed(folder: Path, manifest: Manifest) -> Scorer:
     from smm4h.scoring.runtime import OnnxModel
 
+    if manifest.max_length is None:
+        raise _damaged(folder, f"{MANIFEST} has no max_length")
     student = OnnxModel(folder, manifest.max_length)
 
     def ask_student(batch: Batch) -> Scored:
@@ -121,7 +123,7 @@ def _open_compressed(folder: Path, manifest: Manifest) -> Scorer:
         unsure = np.flatnonzero(probabilities.max(axis=1) < manifest.screen_confidence)
         if not len(unsure):
             return Scored(probabilities, 0)
-        probabilities[unsure], truncated = ask_student(Batch([batch.texts[row] for row in unsure]))
+        probabilities[unsure], truncated = ask_student(Batch([batch.texts[row] for row in unsure.tolist()]))
         return Scored(probabilities, truncated)
 
     return score

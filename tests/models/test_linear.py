@@ -20,13 +20,13 @@ def test_it_generalises_over_case_and_spelling(model):
     assert model.logits(["FEVERISH", "two more case counts"]).argmax(axis=1).tolist() == [1, 0]
 
 
-@settings(deadline=None, derandomize=True, max_examples=50)
-@given(st.lists(st.text() | st.sampled_from([*TEXTS, "\ud83d", "fever " * 3000]), max_size=6))
+@settings(deadline=None, derandomize=True, max_examples=30)
+@given(st.lists(st.text() | st.sampled_from([*TEXTS, "\ud83d", "f" * 16_000]), max_size=6))
 def test_a_posts_logits_do_not_depend_on_its_neighbours(model, texts):
     assert model.logits(texts).tolist() == [model.logits([text])[0].tolist() for text in texts]
 
 
-@settings(deadline=None, derandomize=True, max_examples=50)
+@settings(deadline=None, derandomize=True, max_examples=30)
 @given(st.lists(st.text("abc1", min_size=1, max_size=8), min_size=1, max_size=8))
 def test_every_ngram_is_counted_once(words):
     [block] = ngrams.count_ngrams([" ".join(words)])

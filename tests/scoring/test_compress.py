@@ -21,7 +21,6 @@ from smm4h.scoring import screen
 from smm4h.scoring.export import export_graph
 from smm4h.scoring.lessons import choose_unlabelled
 from smm4h.scoring.runtime import OnnxModel
-from smm4h.storage import write_json
 from tests import tiny
 
 POSTS = ["i have a fever 😷 @sam", "", "vaccine news " * 40, "today a", "the cough people"]
@@ -36,10 +35,9 @@ def as_posts(texts, labels=None):
 def home(tmp_path_factory, save_ensemble, invented):
     home = tmp_path_factory.mktemp("compress")
     tiny.bert(home / "student")
-    save_ensemble(home / "run/model", scores={"estimate": {"f1": 0.5}})
+    save_ensemble(home / "run/model", scores={"estimate": {"f1": 0.5}, "test": {"f1": 0.75}})
     parts = [as_posts(*invented(count, count)) for count in (100, 30, 40)]
     save_splits(Splits(*parts, as_posts(invented(200, 1)[0]), ["no", "yes"], "yes", [], {}), home / "run/posts")
-    write_json(home / "run/summary.json", {"format_version": 1, "test": {"f1": 0.75}})
     return home
 
 
