@@ -119,6 +119,8 @@ def _kept_to_loopback() -> Iterator[None]:
         patch.dict(os.environ, settings),
         # This process read the switch when it imported Ray.
         patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+        # Under `uv run`, Ray would copy the working directory and have uv build each worker an environment there.
+        patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
         # With the dashboard and usage reports both off, Ray still starts its API server, which asks 169.254.169.254
         # and metadata.google.internal which cloud this is. No setting stops that, and tasks do not need the server.
         # If a later Ray renames the method, this fails before anything has started.
@@ -131,12 +133,8 @@ def _join(address: str) -> None:
     import ray
 
     try:
-        # Ray itself would keep trying for minutes.
         if address != "auto":
-            head = urlsplit(address if "://" in address else f"//{address}")
-            if not (head.hostname and head.port):
-                raise UserError(f"--ray takes local, auto or HOST:PORT, not {address!r}.")
-            socket.create_connection((head.hostname, head.port), _SECONDS_TO_ANSWER).close()
+            _knock(address)
         ray.init(address, **_QUIET)
     except UserError:
         raise
@@ -145,3 +143,17 @@ def _join(address: str) -> None:
             f"No Ray cluster answers at {address} ({error}). "
             "Use the address that `ray start --head` printed, or --ray local for this machine alone."
         ) from error
+
+
+def _knock(address: str) -> None:
+    """Fail within seconds on a wrong address, such as the dashboard's. Ray itself would keep trying for minutes."""
+    head = urlsplit(address if "://" in address else f"//{address}")
+    if not (head.hostname and head.port):
+        raise UserError(f"--ray takes local, auto or HOST:PORT, not {address!r}.")
+    with socket.create_connection((head.hostname, head.port), _SECONDS_TO_ANSWER) as connection:
+        if os.environ.get("RAY_USE_TLS", "0").lower() in ("1", "true"):
+            return
+        # Ray speaks gRPC, so it answers HTTP/2's greeting with a settings frame, whose type is 4.
+        connection.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n")
+        if connection.recv(9)[3:4] != b"\x04":
+            raise ConnectionError("another kind of server has that port")

@@ -5,8 +5,10 @@ import os
 import signal
 import socket
 import sys
+import threading
 import time
 from concurrent.futures import wait
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import psutil
@@ -27,6 +29,13 @@ def test_an_address_that_does_not_answer_is_named():
         closed.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{closed.getsockname()[1]}"
         with pytest.raises(UserError, match=f"No Ray cluster answers at {address}"), ray_workers(address):
+            pass
+
+
+def test_a_web_server_is_not_taken_for_ray():
+    with HTTPServer(("127.0.0.1", 0), BaseHTTPRequestHandler) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        with pytest.raises(UserError, match="No Ray cluster answers"), ray_workers(f"127.0.0.1:{server.server_port}"):
             pass
 
 
