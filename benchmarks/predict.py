@@ -41,8 +41,10 @@ def open_pipeline(folder: Path):
     """Return the stock way to score cleaned posts with a saved model."""
     from transformers import pipeline
 
+    from smm4h.models.checkpoints import quiet_transformers
     from smm4h.models.registry import register_models
 
+    quiet_transformers()
     register_models()
     classify = pipeline("text-classification", str(folder), top_k=None)
     return partial(classify, truncation=True, max_length=Manifest.read(folder).max_length)
