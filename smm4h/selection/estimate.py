@@ -9,10 +9,13 @@ from smm4h.selection.ensemble import Rule, choose, rank
 from smm4h.selection.metrics import Metric, confusion
 from smm4h.selection.uncertainty import central_95, plausible_confusions
 
-FOLDS = 10
-REPEATS = 3
+# With ten folds, a model that won by luck tends to win in all of them, and its luck goes uncounted.
+FOLDS = 5
+REPEATS = 4
 # A fold's power set gets a small budget. The last gains of a long search are fitted to noise and don't carry over.
 FOLD_BUDGET = 2_000_000
+# The interval is for the score on a test set this many times the size of the validation set, or larger.
+TEST_SET_RATIO = 4
 
 
 @dataclass(frozen=True)
@@ -28,13 +31,15 @@ class Estimate:
 def estimate(probabilities: np.ndarray, labels: np.ndarray, metric: Metric, rule: Rule) -> Estimate:
     """Cross-validate `choose`. Give it every finished trial, or the choice of the pool goes uncounted."""
     predicted = np.zeros((REPEATS, len(labels)), dtype=np.int64)
+    apparent = []
     for repeat, seen, unseen in _folds(labels):
         choice = choose(probabilities.take(seen, axis=1), labels[seen], metric, rule, FOLD_BUDGET)
-        predicted[repeat, unseen] = choice.apply(probabilities.take(unseen, axis=1)).argmax(-1)
+        classes = choice.apply(probabilities).argmax(-1)
+        predicted[repeat, unseen] = classes[unseen]
+        apparent.append(metric.f1(classes[seen], labels[seen]))
     counts = confusion(predicted, labels, metric.classes)
-    scores, mean_counts = metric.f1_of(counts), counts.mean(0)
-    f1 = float(scores.mean())
-    low, high = _interval(mean_counts, metric, scores.std(ddof=1))
+    f1, mean_counts = float(metric.f1_of(counts).mean()), counts.mean(0)
+    low, high = _interval(mean_counts, metric, optimism=float(np.mean(apparent)) - f1)
     return Estimate(f1, min(low, f1), max(high, f1), mean_counts)
 
 
@@ -66,13 +71,18 @@ def _folds(labels: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
             yield repeat, np.delete(dealt, np.s_[fold::FOLDS]), dealt[fold::FOLDS]
 
 
-def _interval(counts: np.ndarray, metric: Metric, instability: float) -> tuple[float, float]:
-    """Combine the chance in which rows were drawn with the chance in which ensemble they pick."""
+def _interval(counts: np.ndarray, metric: Metric, optimism: float) -> tuple[float, float]:
+    """Combine the chance in which rows were drawn with the doubt about the correction for choosing.
+
+    The optimism that was taken off is itself an estimate, so it is allowed to be wrong by as much again.
+    """
     random = np.random.default_rng(0)
+    # The test set's own luck adds variance, just as fewer validation rows would.
+    plausible = plausible_confusions(counts / (1 + 1 / TEST_SET_RATIO), random)
     # The draws must average over the same classes as the score does, so the prior brings in no other.
     labelled, predicted = counts.sum(1) > 0, counts.sum(0) > 0
-    draws = metric.f1_of(plausible_confusions(counts, random) * np.outer(labelled, labelled | predicted))
-    low, high = central_95(draws + random.normal(0, instability, len(draws))).clip(0, 1)
+    draws = metric.f1_of(plausible * np.outer(labelled, labelled | predicted))
+    low, high = central_95(draws + random.normal(0, abs(optimism) / 2, len(draws))).clip(0, 1)
     return float(low), float(high)
 
 
