@@ -68,7 +68,7 @@ def measure(sizes: list[int], rows: int) -> Iterator[list[object]]:
         for models in sizes:
             seconds, subset = timed(partial(best_subset, probabilities[:models], labels))
             scaled = baseline * 2.0 ** (models - len(few))
-            ratio = f"{scaled / seconds:,.0f}x" if subset.proven else "not proven"
+            ratio = f"{scaled / seconds:,.1f}x" if subset.proven else "not proven"
             yield [name, models, f"{scaled:,.2f}", f"{seconds:.3f}", ratio, "yes" if agrees else "NO"]
 
 

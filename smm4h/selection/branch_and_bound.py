@@ -150,7 +150,7 @@ def _count_errors(rivals: Rivals, path: Path, block: Block) -> int:
             _count_run(rivals, live, sums, start, end, block)
             steps += 12 + end - start
         start = end
-    return steps
+    return int(steps)
 
 
 @compiled

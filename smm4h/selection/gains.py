@@ -25,9 +25,9 @@ def paired_gain(before_pred: np.ndarray, after_pred: np.ndarray, labels: np.ndar
     resampled = np.random.default_rng(0).multinomial(len(labels), counts / len(labels), size=DRAWS)
 
     def scores(predicted: np.ndarray) -> np.ndarray:
-        confusions = np.zeros((DRAWS, metric.classes, metric.classes))
-        np.add.at(confusions, (slice(None), kinds[0], predicted), resampled)
-        return metric.f1_of(confusions)
+        confusions = np.zeros((metric.classes**2, DRAWS))
+        np.add.at(confusions, kinds[0] * metric.classes + predicted, resampled.T)
+        return metric.f1_of(confusions.T.reshape(DRAWS, metric.classes, metric.classes))
 
     low, high = central_95(scores(kinds[2]) - scores(kinds[1])).tolist()
     return Gain(metric.f1(after_pred, labels) - metric.f1(before_pred, labels), low, high, low > 0 or high < 0)

@@ -12,8 +12,10 @@ BINARY = Metric("binary", 2)
 @pytest.mark.parametrize("rule", [Rule("best", 1, calibrate=False), Rule("power-set", 7, calibrate=False)])
 def test_the_estimate_removes_the_optimism_of_choosing_and_its_interval_holds(pool, rule):
     optimism, errors, held = [], [], []
-    for seed in range(20):
-        probabilities, labels = pool(25, 3200, noise=2.0, seed=seed)
+    everything, all_labels = pool(25, 2000, noise=2.0)
+    for seed in range(80):
+        rows = np.random.default_rng(seed).permutation(2000)
+        probabilities, labels = everything.take(rows, axis=1), all_labels[rows]
         seen, truth = probabilities[:, :200], labels[:200]
         predicted = choose(seen, truth, BINARY, rule).apply(probabilities).argmax(-1)
         real, expected = BINARY.f1(predicted[200:], labels[200:]), estimate(seen, truth, BINARY, rule)
