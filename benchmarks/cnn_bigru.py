@@ -104,7 +104,7 @@ def compare(texts: list[str], labels: list[int], steps: int) -> list[str]:
 def main() -> None:
     """Print the table."""
     options = parser(__doc__)
-    options.add_argument("--steps", type=int, default=12, help="batches to train on in each row")
+    options.add_argument("--steps", type=int, default=8, help="batches to train on in each row")
     arguments = options.parse_args()
     rows = (
         ["long" if long else "short", count, *compare(*posts(arguments.data, count, long), arguments.steps)]

@@ -36,7 +36,7 @@ class CnnBigruOptions(BaseModel, extra="forbid", frozen=True):
     vocabulary_size: PositiveInt = 30_000
     # Even, because each direction of the character BiGRU gives half of it.
     word_size: int = Field(default=128, gt=0, multiple_of=2)
-    char_size: PositiveInt = 32
-    filters: PositiveInt = 64
-    hidden_size: PositiveInt = 64
+    char_size: PositiveInt = 16
+    filters: PositiveInt = 48
+    hidden_size: PositiveInt = 48
     dropout: float = Field(default=0.3, ge=0, lt=1)
