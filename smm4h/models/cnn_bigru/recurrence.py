@@ -74,12 +74,11 @@ class GruSteps(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, projected: Tensor, weight: Tensor, bias: Tensor, batch_sizes: list[int]) -> Tensor:
         size = weight.shape[2]
-        weight_t, bias = weight.mT.contiguous(), bias[:, None]
         state = projected.new_zeros(len(weight), batch_sizes[0], size)
         states, steps = [], []
         for given in projected.split(batch_sizes, dim=1):
             previous = state[:, : given.shape[1]]
-            recurrent = torch.baddbmm(bias, previous, weight_t)
+            recurrent = torch.baddbmm(bias[:, None], previous, weight.mT)
             reset, update = (given[..., : 2 * size] + recurrent[..., : 2 * size]).sigmoid_().chunk(2, dim=2)
             recalled = recurrent[..., 2 * size :]
             candidate = torch.addcmul(given[..., 2 * size :], reset, recalled).tanh_()
