@@ -4,4 +4,4 @@ pool_size: 10
 # best, all, top-5, power-set (the paper's), bagged-power-set, greedy or bagged-greedy.
 method: greedy
 calibrate: true
-threshold: false
+threshold: true

@@ -130,7 +130,9 @@ def evaluate(
     scores = evaluate_file(model, file, options)
     names = {"f1": "F1", "precision": "Precision", "recall": "Recall", "macro_f1": "Macro F1", "micro_f1": "Micro F1"}
     kind = f"F1 of {scores['positive']}" if scores["metric"] == "binary" else f"{scores['metric']} F1"
-    counts = f"{scores['rows']:,} posts ({scores['unlabelled']:,} unlabelled left out, {scores['truncated']:,} truncated)"
+    counts = (
+        f"{scores['rows']:,} posts ({scores['unlabelled']:,} unlabelled left out, {scores['truncated']:,} truncated)"
+    )
     lines = [f"{counts}, scored by {kind}", *(f"{name:<10}{100 * scores[key]:5.1f}" for key, name in names.items())]
     print(json.dumps(scores) if as_json else "\n".join(lines))
 
@@ -178,7 +180,7 @@ def inspect(
 def fetch(
     name: Annotated[OpenData, Argument(metavar="illness", help="The data set.")],
     out: Annotated[Path, Option(help="The folder to write the splits to.")],
-    source: Annotated[str | None, Option("--from", help="A local copy of data.txt, in place of the download.")] = None,
+    source: Annotated[str | None, Option(help="A local copy of data.txt, in place of the download.")] = None,
 ) -> None:
     """Get an openly licensed data set of real posts, split and ready to run on."""
     from smm4h.data.illness import fetch_illness
@@ -191,7 +193,9 @@ def explain(error: Exception) -> str | None:
     """Return a short message for a fault that the user can mend, or None for one that is ours."""
     # Libraries written in Rust and C++ report a full disk in their own exception types.
     full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-    if full or any(sign in str(error) for sign in ("No space left", "File too large", "unexpected pos", "write failed")):
+    if full or any(
+        sign in str(error) for sign in ("No space left", "File too large", "unexpected pos", "write failed")
+    ):
         return "The disk is full. Free some space and repeat the command: nothing that was finished is lost."
     return str(error) if isinstance(error, UserError | OSError) else None
 

@@ -96,7 +96,9 @@ def _layers(path: Path, seen: tuple[Path, ...] = ()) -> tuple[dict[str, Any], di
         _check_preset(name)
     base, under = _layers(_find(str(parent), path.parent), (*seen, path.resolve())) if parent else ({}, {})
     if path in bundled("recipes").values() and (ensemble := bundled("ensembles").get(path.stem)):
-        own["ensemble"] = _parse(ensemble.read_bytes(), ensemble) | own.get("ensemble", {})
+        # Beneath the presets, so that `paper` keeps the paper's method.
+        beneath = {"ensemble": _mapping(_parse(ensemble.read_bytes(), ensemble), ensemble)}
+        base, under = _merge(beneath, base), {name: _merge(beneath, under.get(name, {})) for name in PRESETS}
     own = _nested({"name": path.stem} | own)
     by_preset = {
         name: _merge(_merge(under.get(name, {}), own), _nested(_mapping(presets.get(name), f"{name} in {path}")))

@@ -117,7 +117,7 @@ class Ensemble(Section):
     pool: Literal["all", "search"] = "all"
     pool_size: int = Field(10, ge=1, le=LARGEST_POOL)
     calibrate: bool = True
-    threshold: bool = False
+    threshold: bool = True
 
 
 class Scout(Section):
@@ -142,7 +142,7 @@ class Recipe(Section):
     metric: Literal["binary", "macro", "micro"] = "binary"
     judge: Literal["f1", "brier"] = "brier"
     cleaning: StyleName | None = None
-    balance: Balance | None = None
+    balance: Balance = "none"
     extras: bool = True
     refit: bool = False
     data: Layout = Layout()

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from smm4h.errors import UserError, suggest
+from smm4h.models.cnn_bigru.options import ABLATIONS
 
 LINEAR = "linear"
 CNN_BIGRU = "attentive-cnn-bigru"
 HEADS = {"B1": "default", "B2": "nonlinear", "B3": "bilstm", "B4": "bilstm-attention"}
-ABLATIONS = [f"M{number}" for number in range(1, 10)]
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Candidate:
         if not match or Path(text).is_dir():
             return cls(text)
         name, variant = match.groups()
-        known = ABLATIONS if name == CNN_BIGRU else [*HEADS, *HEADS.values()]
+        known = [*ABLATIONS] if name == CNN_BIGRU else [*HEADS, *HEADS.values()]
         if variant not in known:
             raise UserError(f"{name} has no variant {variant!r}. {suggest(variant, known)}")
         return cls(name, HEADS.get(variant, variant))

@@ -25,7 +25,13 @@ from smm4h.models.heads.build import add_head
 from smm4h.models.sources import locate
 from smm4h.text.emojis import emoji_tokens
 
-DROPOUTS = ("hidden_dropout_prob", "attention_probs_dropout_prob", "dropout", "attention_dropout", "seq_classif_dropout")
+DROPOUTS = (
+    "hidden_dropout_prob",
+    "attention_probs_dropout_prob",
+    "dropout",
+    "attention_dropout",
+    "seq_classif_dropout",
+)
 
 
 def read_config(name: str) -> PreTrainedConfig:
@@ -33,7 +39,9 @@ def read_config(name: str) -> PreTrainedConfig:
     folder = locate(name)
     try:
         typed = "model_type" in json.loads((folder / "config.json").read_bytes())
-        return AutoConfig.from_pretrained(folder, trust_remote_code=False) if typed else BertConfig.from_pretrained(folder)
+        return (
+            AutoConfig.from_pretrained(folder, trust_remote_code=False) if typed else BertConfig.from_pretrained(folder)
+        )
     except (OSError, ValueError) as error:
         raise UserError(f"Transformers cannot read config.json of the model {name!r}. Name a text encoder.") from error
 
@@ -42,7 +50,9 @@ def check_encoder(name: str) -> None:
     """Refuse a model that Transformers cannot make a text classifier of."""
     config = read_config(name)
     if type(config) not in MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING or config.is_encoder_decoder:
-        raise UserError(f"The model {name!r} is a {config.model_type}, which is no text encoder. Name a BERT or its kin.")
+        raise UserError(
+            f"The model {name!r} is a {config.model_type}, which is no text encoder. Name a BERT or its kin."
+        )
 
 
 def first_position(config: PreTrainedConfig) -> int:
@@ -104,6 +114,8 @@ def build_encoder(
         )
         tokenizer, spellings = _tokenizer(candidate.name, revision, style)
     except (OSError, ValueError, SafetensorError, UnpicklingError) as error:
-        raise UserError(f"The model {candidate.name!r} is damaged ({type(error).__name__}). Replace {folder}.") from error
+        raise UserError(
+            f"The model {candidate.name!r} is damaged ({type(error).__name__}). Replace {folder}."
+        ) from error
     _embed_new_tokens(model, spellings)
     return (model if stock else add_head(model, candidate.variant, labels)), tokenizer  # type: ignore[arg-type]

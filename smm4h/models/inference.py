@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
+from smm4h.models.kernels import best_device
 from smm4h.models.packing import packed
 
 Row = dict[str, Any]
@@ -50,12 +51,14 @@ def predict_logits(
     model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, texts: Sequence[str], max_length: int
 ) -> tuple[np.ndarray, int]:
     """Return full-precision logits in the texts' order, and the number of texts that were cut short."""
-    device = "cuda" if torch.cuda.is_available() else "cpu"
+    device = best_device()
     model.to(device).eval()
     rows, truncated = tokenize(tokenizer, texts, max_length)
     logits = np.empty((len(rows), model.config.num_labels), dtype=np.float32)
     with packed(model), torch.no_grad():
         for batch in _batches([len(row["input_ids"]) for row in rows], BATCH_TOKENS[device]):
             inputs = collate(tokenizer, [rows[index] for index in batch])
-            logits[batch] = model(**{key: value.to(device) for key, value in inputs.items()}).logits.cpu().numpy()
+            logits[batch] = (
+                model(**{key: value.to(device) for key, value in inputs.items()}).logits.float().cpu().numpy()
+            )
     return logits, truncated

@@ -7,11 +7,17 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
+from accelerate.utils import parse_flag_from_env
 from torch import Tensor, nn
 from torch.nn import functional
 
 INT16_VALUES = 2**16
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+
+
+def best_device() -> str:
+    """Return `cuda` if there is a GPU and Accelerate has not been told to leave it alone, else `cpu`."""
+    return "cuda" if torch.cuda.is_available() and not parse_flag_from_env("ACCELERATE_USE_CPU") else "cpu"
 
 
 def has_onednn() -> bool:

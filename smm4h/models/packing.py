@@ -73,7 +73,9 @@ def _attend_group(module: nn.Module, query: Tensor, key: Tensor, value: Tensor, 
     if query.is_cpu and module.training:
         # The CPU has no fused attention with dropout, and its fallback is slower than these lines.
         with torch.autocast("cpu", enabled=False):
-            query, key, floats = (x.to(torch.float32, memory_format=torch.contiguous_format) for x in (query, key, value))
+            query, key, floats = (
+                x.to(torch.float32, memory_format=torch.contiguous_format) for x in (query, key, value)
+            )
             scores = torch.add(torch.where(mask, 0.0, -1e4), query @ key.mT, alpha=module.scaling)
             return (module.dropout(scores.softmax(-1)) @ floats).to(value.dtype)
     rate = module.dropout.p if module.training else 0.0

@@ -53,7 +53,9 @@ def _stages(ledger: Ledger, decision: Decision) -> Table:
     count = len(decision.weights)
     choice = f"{decision.rule.method}, {count} model{'s' * (count > 1)}"
     gain = _gain(ledger, _predicted(ledger, last), decision.probabilities.argmax(1))
-    rows.append(["Shipped" if decision.rule.method == "best" else "+ Ensemble", choice, *_cells(decision.validation), *gain])
+    rows.append(
+        ["Shipped" if decision.rule.method == "best" else "+ Ensemble", choice, *_cells(decision.validation), *gain]
+    )
     note = "Validation scores. Clear: the 95% interval of a paired bootstrap leaves out zero, before any allowance for choosing."
     if ledger.recipe.judge == "brier":
         note += " Stages choose by Brier score, so F1 can fall."
@@ -119,11 +121,17 @@ def paper_tables(
     ledger: Ledger, decision: Decision, rivals: list[Decision], test: list[int | None], sample: bool
 ) -> list[Table]:
     """Return the stage table, then one for each stage that ran. The numbers are those of Aji et al."""
-    titles = {"select": ledger.recipe.select.title, "clean": "Cleaning", "augment": "Augmentation on raw text (Table 6)"}
+    titles = {
+        "select": ledger.recipe.select.title,
+        "clean": "Cleaning",
+        "augment": "Augmentation on raw text (Table 6)",
+    }
     tables = [_stages(ledger, decision)]
     for outcome in ledger.outcomes:
         searched = outcome.stage == "search"
-        tables.append(_search(ledger, outcome) if searched else _comparison(ledger, outcome, titles[outcome.stage], test))
+        tables.append(
+            _search(ledger, outcome) if searched else _comparison(ledger, outcome, titles[outcome.stage], test)
+        )
     if rivals:
         tables.append(_ensembles(decision, rivals))
     for table in tables:

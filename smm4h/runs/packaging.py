@@ -7,13 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
+from smm4h.console import say
 from smm4h.models.backbones import LINEAR
 from smm4h.models.linear import LinearModel
+from smm4h.scoring.evaluate import score_with_progress
+from smm4h.scoring.loading import Classifier
 from smm4h.scoring.manifest import Manifest, Member
 from smm4h.selection.calibration import Calibration
 from smm4h.selection.ensemble import Rule, choose
 from smm4h.selection.estimate import Estimate, estimate
-from smm4h.storage import SEAL
+from smm4h.storage import SEAL, atomic, fingerprint, is_sealed, seal
 from smm4h.training.ledger import Ledger
 from smm4h.training.trial import Trial
 
@@ -57,11 +60,39 @@ def _share(source: str, target: str) -> None:
         shutil.copy(source, target)
 
 
+def _task(ledger: Ledger, sample: bool = False) -> Manifest:
+    """Return what the manifests of all a run's models share."""
+    labels, metric = ledger.corpus.labels, ledger.corpus.metric
+    return Manifest(
+        kind="ensemble",
+        labels=labels,
+        metric=metric.kind,
+        positive=labels[metric.positive] if metric.kind == "binary" else None,
+        layout=ledger.recipe.data.model_dump(exclude_defaults=True),
+        task=ledger.recipe.name,
+        sample=sample,
+    )
+
+
 def _described(task: Manifest, trial: Trial) -> Manifest:
     own = {"cleaning": trial.cleaning, "max_length": trial.training.max_length}
     base_models = [trial.candidate.public_name] if trial.candidate.is_encoder else []
     kind = "linear" if trial.model == LINEAR else "transformers"
     return task.model_copy(update=own | {"kind": kind, "base_models": base_models})
+
+
+def trial_probabilities(ledger: Ledger, key: str, texts: list[str]) -> np.ndarray:
+    """Score posts with a trial's weights, once however often the ensemble is chosen again."""
+    folder, trial = ledger.folder_of(key), ledger.trials[key]
+    saved = folder.path / f"scored-{fingerprint([texts, (folder.weights / SEAL).read_text()])}"
+    if not is_sealed(saved):
+        say(f"Scoring {len(texts):,} posts with {key[:6]} {trial.model}")
+        scored = score_with_progress(Classifier(folder.weights, _described(_task(ledger), trial)), texts, trial.model)
+        with atomic(saved) as draft:
+            draft.mkdir()
+            np.save(draft / "probabilities.npy", scored.probabilities)
+            seal(draft)
+    return np.load(saved / "probabilities.npy")
 
 
 def _write_calibrated(trial: Trial, source: Path, calibration: Calibration, folder: Path) -> None:
@@ -80,16 +111,7 @@ def _write_calibrated(trial: Trial, source: Path, calibration: Calibration, fold
 
 def write_model(ledger: Ledger, decision: Decision, members: list[str], sample: bool, folder: Path) -> Manifest:
     """Write the decision's model with the weights of `members`: its own trials, or their refits."""
-    corpus, metric = ledger.corpus, ledger.corpus.metric
-    task = Manifest(
-        kind="ensemble",
-        labels=corpus.labels,
-        metric=metric.kind,
-        positive=corpus.labels[metric.positive] if metric.kind == "binary" else None,
-        layout=ledger.recipe.data.model_dump(exclude_defaults=True),
-        task=ledger.recipe.name,
-        sample=sample,
-    )
+    task = _task(ledger, sample)
     parts = {key: _described(task, ledger.trials[key]) for key in members}
     if len(members) == 1:
         _write_calibrated(ledger.trials[members[0]], ledger.folder_of(members[0]).weights, decision.calibration, folder)

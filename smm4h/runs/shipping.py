@@ -17,22 +17,16 @@ from smm4h.report.page import write_report
 from smm4h.report.paper_tables import paper_tables
 from smm4h.report.tables import Table, print_tables
 from smm4h.runs.folder import RECORD, SUMMARY, make_way, run_folder
-from smm4h.runs.packaging import Decision, decide, write_model
+from smm4h.runs.packaging import Decision, decide, trial_probabilities, write_model
 from smm4h.runs.request import STAGES, Request
 from smm4h.runs.summary import conclude, identity, summarise
-from smm4h.scoring.evaluate import score_with_progress
-from smm4h.scoring.loading import load
-from smm4h.selection.ensemble import Rule
+from smm4h.selection.ensemble import Choice, Rule
 from smm4h.selection.estimate import size_curve
 from smm4h.storage import (
     FORMAT_VERSION,
-    SEAL,
     atomic,
-    fingerprint,
-    is_sealed,
     read_versioned,
     remove,
-    seal,
     write_json,
 )
 from smm4h.training.corpus import Corpus
@@ -70,20 +64,10 @@ def _decisions(run: Run) -> tuple[Decision, list[Decision]]:
     return shipped, [shipped if rule == shipped.rule else decide(ledger, pool, rule) for rule in rules]
 
 
-def _predict_test(run: Run, members: list[str], decision: Decision) -> np.ndarray:
-    """Return the shipped model's classes for the test posts, scoring them once however often the run is repeated."""
-    assert run.splits.test
-    texts, ledger = run.splits.test.texts, run.ledger
-    weights = [(ledger.folder_of(key).weights / SEAL).read_text() for key in members]
-    saved = ledger.folder / f"test-{fingerprint([texts, weights, decision.weights, asdict(decision.calibration)])}"
-    if not is_sealed(saved):
-        say(f"Scoring {len(texts):,} test posts")
-        scored = score_with_progress(load(run.folder), texts, "test")
-        with atomic(saved) as draft:
-            draft.mkdir()
-            np.save(draft / "probabilities.npy", scored.probabilities)
-            seal(draft)
-    return np.load(saved / "probabilities.npy").argmax(1)
+def _predict_test(ledger: Ledger, members: list[str], decision: Decision, texts: list[str]) -> np.ndarray:
+    """Return the shipped model's classes for the test posts."""
+    each = np.array([trial_probabilities(ledger, key, texts) for key in members])
+    return Choice(np.array(list(decision.weights.values())), decision.calibration, True).apply(each).argmax(1)
 
 
 def _report(run: Run, decision: Decision, tables: list[Table], scores: dict[str, Any], name: str) -> dict[str, Any]:
@@ -117,7 +101,7 @@ def ship(run: Run, refit: Callable[[list[str]], list[str]] = list) -> None:
         manifest = write_model(ledger, decision, members, not request.data, draft)
     test_classes = [splits.labels.index(x) if x else None for x in splits.test.labels] if splits.test else []
     if splits.test:
-        predicted = _predict_test(run, members, decision)
+        predicted = _predict_test(ledger, members, decision, splits.test.texts)
         write_submission(folder / "submission.zip", splits.test.ids, (splits.labels[index] for index in predicted))
         if scores := ledger.corpus.score_known(predicted, test_classes):
             manifest.scores["test"] = scores
@@ -142,7 +126,7 @@ def choose_again(folder: Path, settings: dict[str, Any]) -> None:
             saved["ensemble"] = request.load().ensemble.model_dump()
         saved["ensemble"]["enabled"] = True
         recipe, unchanged = with_overrides(saved, settings), validated(Recipe, saved)
-        if changed := [key for key, value in recipe if key not in ("ensemble", "push") and value != getattr(unchanged, key)]:
+        if changed := sorted({key for key, value in recipe if value != getattr(unchanged, key)} - {"ensemble", "push"}):
             raise UserError(f"Changing {', '.join(changed)} takes training. Use `smm4h run` with the same --out.")
         splits = open_splits(folder / "posts")
         ledger = Ledger(recipe, Corpus.of(splits, recipe.metric), folder / "trials", scored_by_trials(recipe, splits))

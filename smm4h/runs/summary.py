@@ -1,6 +1,7 @@
 """`summary.json`, and the last words of a run."""
 
 import platform
+import shlex
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -64,4 +65,5 @@ def conclude(summary: dict[str, Any], model: Path, recipe: Recipe, report: Path 
         try:
             say(f"Pushed to {push(model, recipe.push.repo_id, private=recipe.push.private)}")
         except UserError as error:
-            raise UserError(f"{error}\nThe model is saved. To try again: smm4h push {model} {recipe.push.repo_id}") from error
+            retry = shlex.join(["smm4h", "push", str(model), recipe.push.repo_id])
+            raise UserError(f"{error}\nThe model is saved. To try again: {retry}") from error

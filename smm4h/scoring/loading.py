@@ -21,9 +21,9 @@ HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 class Classifier:
     """One model, an ensemble or a compressed model. It takes raw posts, and cleans them as training did."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, manifest: Manifest | None = None) -> None:
         self.folder = folder
-        self.manifest = Manifest.read(folder)
+        self.manifest = manifest or Manifest.read(folder)
         self.labels = self.manifest.labels
         self._scorer = open_scorer(folder, self.manifest)
 

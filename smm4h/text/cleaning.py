@@ -51,7 +51,10 @@ def _mask(text: str, style: Style) -> str:
     text = mask_addresses(text, style.user, style.link, "<email>")
     text = expand_hashtags(mask_numbers(text))
     text = " ".join(text.split()) if "  " in text else text.strip()
-    return text.lower() if style.lower else text
+    if style.lower:
+        # Fillers are tokens of the vocabulary, and keep their case.
+        return text.lower().replace(style.user.lower(), style.user).replace(style.link.lower(), style.link)
+    return text
 
 
 def _reduce_to_words(text: str, style: Style) -> str:

@@ -21,6 +21,7 @@ class Style:
 STYLES: dict[str, Style] = {
     "none": Style("none"),
     "bertweet": Style("masks", "@USER", "HTTPURL", emoji_names="2020"),
+    "bertweet-uncased": Style("masks", "@USER", "HTTPURL", lower=True, emoji_names="2020"),
     "ct-bert": Style("masks", "twitteruser", "twitterurl", lower=True, emoji_names="2020"),
     "plain": Style("masks", "@user", "http", emoji_names="current"),
     "pmi": Style("words", "user_mention", "url", lower=True),

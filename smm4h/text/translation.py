@@ -82,6 +82,7 @@ def _load(name: str) -> tuple[Any, Any]:
     from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
     from smm4h.models.checkpoints import quiet_transformers
+    from smm4h.models.kernels import best_device
 
     quiet_transformers()
     folder = locate(name)
@@ -93,4 +94,4 @@ def _load(name: str) -> tuple[Any, Any]:
             f"The translator {name!r} is damaged or is not a sequence-to-sequence model ({type(error).__name__}). "
             "Name one such as Helsinki-NLP/opus-mt-en-de."
         ) from error
-    return model.to("cuda" if torch.cuda.is_available() else "cpu").eval(), tokenizer
+    return model.to(best_device()).eval(), tokenizer

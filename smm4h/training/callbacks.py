@@ -25,7 +25,8 @@ def evaluations(state: TrainerState) -> list[dict[str, float]]:
 def best_epoch(state: TrainerState) -> dict[str, float]:
     """Return the entry of the epoch that ended with the least validation loss."""
     ends = [entry for entry in evaluations(state) if entry["epoch"] % 1 == 0 or entry["step"] == state.max_steps]
-    return min(ends, key=lambda entry: entry["eval_loss"])
+    # The Trainer's own `eval_loss` has the class weights in it, which stop too soon, and varies with the processes.
+    return min(ends, key=lambda entry: entry["eval_log_loss"])
 
 
 def rung_steps(state: TrainerState) -> list[int]:

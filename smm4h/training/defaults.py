@@ -4,42 +4,56 @@ import math
 from typing import Any
 
 from smm4h.models.backbones import CNN_BIGRU, LINEAR, Candidate, backbone
+from smm4h.models.cnn_bigru.options import CnnBigruOptions
 from smm4h.training.settings import Training
 
-BATCH_SIZE = 16
-# A small data set needs more passes than the usual three before a new head has learnt anything.
+# A small data set needs more passes than a large one before a new head has learnt anything.
 FEWEST_POSTS_SEEN = 6000
-# By the encoder's greatest hidden size: narrow ones bear, and need, larger steps.
-LEARNING_RATES = {512: 1.5e-4, 768: 4e-5, math.inf: 2e-5}
+# By the encoder's greatest hidden size: narrow ones bear, and need, larger steps. Shallow ones get twice these.
+LEARNING_RATES = {512: 1.5e-4, 768: 5e-5, math.inf: 2.5e-5}
+SHALLOW = 6
+# The embeddings' learning rate as a share of the head's, however many layers lie between.
+LOWEST_SHARE = 0.21
+
+
+def default_batch_size(candidate: Candidate) -> int:
+    """Return the posts in a batch, over all processes."""
+    return 16 if candidate.is_encoder else 32
+
+
+def _epochs(rows: int, fewest: int, most: int) -> int:
+    return min(most, max(fewest, math.ceil(FEWEST_POSTS_SEEN / rows)))
 
 
 def _encoder_defaults(name: str, rows: int, wanted: Training) -> dict[str, Any]:
     from smm4h.models.encoders import length_limit, read_config
 
-    width = read_config(name).hidden_size
+    config = read_config(name)
+    rate = next(rate for widest, rate in LEARNING_RATES.items() if config.hidden_size <= widest)
     return {
-        "num_train_epochs": min(10, max(3, math.ceil(FEWEST_POSTS_SEEN / rows))),
-        "learning_rate": next(rate for widest, rate in LEARNING_RATES.items() if width <= widest),
+        "num_train_epochs": _epochs(rows, 3, 10),
+        "learning_rate": rate * (2 if config.num_hidden_layers <= SHALLOW else 1),
+        # A rate that the user names is every layer's, as it is for the stock Trainer.
+        "layer_decay": 1 if wanted.learning_rate else round(LOWEST_SHARE ** (1 / (config.num_hidden_layers + 1)), 2),
         "max_length": length_limit(name, wanted.max_length),
-        "layer_decay": 1.0,
         "patience": 0,
     }
 
 
-def _cnn_bigru_defaults(rows: int, wanted: Training) -> dict[str, Any]:
+def _cnn_bigru_defaults(options: CnnBigruOptions, rows: int, wanted: Training) -> dict[str, Any]:
     return {
-        "num_train_epochs": 8,
-        "learning_rate": 2e-3,
+        "num_train_epochs": _epochs(rows, 6, 20),
+        "learning_rate": min(1e-2, 0.3 / options.hidden_size),
+        "layer_decay": 1,
         "max_length": wanted.max_length or backbone(CNN_BIGRU).max_length,
-        "layer_decay": 1.0,
-        "patience": 2,
+        "patience": 3,
     }
 
 
-def complete(wanted: Training, candidate: Candidate, rows: int) -> Training:
+def complete(wanted: Training, candidate: Candidate, rows: int, options: CnnBigruOptions | None = None) -> Training:
     """Fill in what the user left open, for a model and a number of training rows."""
     if candidate.name == LINEAR:
         return Training()
-    own = _encoder_defaults(candidate.name, rows, wanted) if candidate.is_encoder else _cnn_bigru_defaults(rows, wanted)
+    own = _cnn_bigru_defaults(options, rows, wanted) if options else _encoder_defaults(candidate.name, rows, wanted)
     defaults = {"lr_scheduler_type": "linear", "warmup_steps": 0.1} | own
     return Training(**defaults | wanted.model_dump(exclude_none=True) | {"max_length": own["max_length"]})

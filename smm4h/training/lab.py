@@ -41,6 +41,8 @@ class Lab(Ledger):
     def start(self, trial: Trial, bars: Bars | None = None, again: bool = False) -> Future[Result]:
         """Begin a trial, unless its folder already holds its result."""
         result = None if again else self._reusable(trial.key, bars)
+        if again:
+            bars = [None] * len(self.results[trial.key].curve)
         if result is None:
             also_score = {fingerprint(self.also_score): self.also_score} if self.also_score else {}
             job = Job(trial, self.corpus, self.folder_of(trial.key), bars, also_score)
@@ -95,14 +97,16 @@ class Lab(Ledger):
             reasons = sorted({f"{self.trials[key].model} {result.reason}" for key, result in self.results.items()})
             raise UserError(f"No trial gave a usable model: {'; '.join(reasons)}. {ADVICE}")
 
+    def _with_validation(self, key: str) -> Trial:
+        trial = replace(self.trials[key], refit=True)
+        if not trial.training.patience:
+            return trial
+        return trial.with_training(num_train_epochs=self.results[key].epochs, patience=0)
+
     def refit(self, keys: list[str]) -> list[str]:
         """Train the trials again on the validation posts too, for as long as each trained before."""
         say("Refit on the training and validation posts")
-        trials = [replace(self.trials[key], refit=True) for key in keys]
-        trials = [
-            trial.with_training(num_train_epochs=self.results[key].epochs, patience=0) if trial.training.patience else trial
-            for key, trial in zip(keys, trials, strict=True)
-        ]
+        trials = list(map(self._with_validation, keys))
         self.run(trials)
         refitted = [t.key if self.results[t.key].finished else key for key, t in zip(keys, trials, strict=True)]
         self.restore_weights(refitted)

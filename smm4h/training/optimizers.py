@@ -47,8 +47,8 @@ def only_used_embeddings(model: PreTrainedModel, token_ids: Iterable[int]) -> It
 
     The other rows never get a gradient, yet would be most of what the optimizer reads and writes at each step.
     """
-    embedding = model.get_input_embeddings()
-    if type(embedding) is not nn.Embedding or not embedding.weight.requires_grad:
+    embedding = getattr(getattr(model.base_model, "embeddings", None), "word_embeddings", None)
+    if type(embedding) is not nn.Embedding:
         yield
         return
     whole, padding = embedding.weight, embedding.padding_idx

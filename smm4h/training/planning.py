@@ -4,11 +4,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from smm4h.models.backbones import CNN_BIGRU, LINEAR, Candidate, backbone
+from smm4h.models.cnn_bigru.options import CnnBigruOptions
+from smm4h.models.cnn_bigru.vectors import vectors_revision
 from smm4h.models.sources import revision
 from smm4h.ranks import world
 from smm4h.recipe_schema import Recipe
 from smm4h.training.corpus import Corpus
-from smm4h.training.defaults import BATCH_SIZE, complete
+from smm4h.training.defaults import complete, default_batch_size
 from smm4h.training.trial import Trial
 
 
@@ -29,29 +31,31 @@ class Planner:
 
     recipe: Recipe
     corpus: Corpus
-    revisions: dict[str, str] = field(default_factory=dict)
+    revisions: dict[str, str] = field(default_factory=lambda: {LINEAR: ""})
+
+    def _options(self, candidate: Candidate) -> CnnBigruOptions | None:
+        if candidate.name != CNN_BIGRU:
+            return None
+        chosen = {"ablation": candidate.variant, "dropout": self.recipe.training.dropout}
+        return self.recipe.cnn_bigru.model_copy(update={k: value for k, value in chosen.items() if value is not None})
 
     def trial(self, name: str, **changes: Any) -> Trial:
         """Return the trial that trains a candidate with the recipe's own settings, but for `changes`."""
         recipe, candidate = self.recipe, Candidate.parse(name)
-        wanted = recipe.training
-        options = {}
-        if candidate.name == CNN_BIGRU:
-            chosen = {"ablation": candidate.variant, "dropout": wanted.dropout}
-            options = recipe.cnn_bigru.model_dump() | {key: value for key, value in chosen.items() if value is not None}
-        if candidate.is_encoder and candidate.name not in self.revisions:
-            self.revisions[candidate.name] = revision(candidate.name)
-        per_device = wanted.per_device_train_batch_size
-        batch_size = per_device * world().size if per_device else shared_evenly(BATCH_SIZE)
+        options = self._options(candidate)
+        if candidate.name not in self.revisions:
+            self.revisions[candidate.name] = vectors_revision(options) if options else revision(candidate.name)
+        per_device = recipe.training.per_device_train_batch_size
+        batch_size = per_device * world().size if per_device else shared_evenly(default_batch_size(candidate))
         raw_first = recipe.clean.enabled or not recipe.extras
         style = changes.pop("cleaning", recipe.cleaning or ("none" if raw_first else "auto"))
         return Trial(
             data=self.corpus.key,
             candidate=candidate,
-            revision=self.revisions.get(candidate.name, ""),
-            training=complete(wanted, candidate, len(self.corpus.train_texts)),
+            revision=self.revisions[candidate.name],
+            training=complete(recipe.training, candidate, len(self.corpus.train_texts), options),
             batch_size=0 if candidate.name == LINEAR else batch_size,
             cleaning=style_for(candidate, style),
-            options=options,
-            **{"balance": recipe.balance or "none"} | changes,
+            options=options.model_dump() if options else {},
+            **{"balance": recipe.balance} | changes,
         )

@@ -50,7 +50,12 @@ def propose(space: dict[str, Any], history: list[tuple[Point, float]], seed: int
     """Return TPE's next point. It depends on its arguments alone, unlike a continued `fmin`."""
     trials = Trials()
     for number, (point, loss) in enumerate(history):
-        misc = {"tid": number, "cmd": None, "idxs": {k: [number] for k in point}, "vals": {k: [point[k]] for k in point}}
+        misc = {
+            "tid": number,
+            "cmd": None,
+            "idxs": {k: [number] for k in point},
+            "vals": {k: [point[k]] for k in point},
+        }
         (document,) = trials.new_trial_docs([number], [None], [{"status": STATUS_OK, "loss": loss}], [misc])
         trials.insert_trial_doc(document | {"state": JOB_STATE_DONE})
     trials.refresh()

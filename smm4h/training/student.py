@@ -16,7 +16,7 @@ from smm4h.recipe import validated
 from smm4h.scoring.manifest import Manifest
 from smm4h.text.cleaning import clean
 from smm4h.training.batches import Examples
-from smm4h.training.defaults import BATCH_SIZE, complete
+from smm4h.training.defaults import complete, default_batch_size
 from smm4h.training.job import build_model
 from smm4h.training.settings import Training
 from smm4h.training.trainer import TrainingFailed, fit
@@ -35,7 +35,7 @@ def train_student(
     candidate, style = Candidate(model_name), backbone(model_name).style
     training = complete(validated(Training, settings or {}), candidate, len(texts))
     assert training.max_length
-    batch_size = training.per_device_train_batch_size or BATCH_SIZE
+    batch_size = training.per_device_train_batch_size or default_batch_size(candidate)
     trial = Trial("", candidate, revision(model_name), training, batch_size, style)
     model, tokenizer = build_model(trial, manifest.labels)
     rows, _ = tokenize(tokenizer, clean(texts, style), training.max_length)

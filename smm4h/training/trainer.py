@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from accelerate.utils import parse_flag_from_env
 from safetensors.torch import load_file, save_file
 from transformers import (
     PreTrainedModel,
@@ -20,7 +19,7 @@ from transformers import (
 )
 from transformers.utils import SAFE_WEIGHTS_NAME
 
-from smm4h.models.kernels import has_bf16
+from smm4h.models.kernels import best_device, has_bf16
 from smm4h.models.packing import packed
 from smm4h.ranks import world
 from smm4h.selection.metrics import Metric
@@ -89,6 +88,11 @@ class PostTrainer(Trainer):
             raise TrainingFailed(failure)
         return result
 
+    def evaluate(self, *arguments: Any, **options: Any) -> dict[str, float]:
+        """Validate without drawing on the generator, so that looking at a model never changes how it trains."""
+        with torch.random.fork_rng(devices=[]):
+            return super().evaluate(*arguments, **options)
+
     def save_model(self, output_dir: str, _internal_call: bool = False) -> None:
         """Write a checkpoint's weights alone: the stock method also pickles the arguments."""
         if self.args.should_save:
@@ -102,7 +106,7 @@ class PostTrainer(Trainer):
 
 
 def _arguments(model: PreTrainedModel, training: Training, batch_size: int, rows: int, folder: Path) -> Arguments:
-    device = "cuda" if torch.cuda.is_available() and not parse_flag_from_env("ACCELERATE_USE_CPU") else "cpu"
+    device = best_device()
     pays = device == "cuda" or getattr(model.config, "hidden_size", 0) >= NARROWEST_FOR_BF16
     bf16 = pays and has_bf16(device) if training.bf16 is None else training.bf16
     steps = training.max_steps

@@ -57,7 +57,7 @@ class Trial:
         """A line that tells it from its rivals."""
         text = "raw text" if self.cleaning == "none" else f"{self.cleaning} cleaning"
         notes = [text, self.augmentation, "scout" * bool(self.scout_rows), "refit" * self.refit]
-        return f"{self.model} ({', '.join(note for note in notes if note not in ('', 'none'))})"
+        return f"{self.model.split('/')[-1]} ({', '.join(note for note in notes if note not in ('', 'none'))})"
 
     def with_training(self, **settings: Any) -> "Trial":
         """Return the same trial with other training settings."""

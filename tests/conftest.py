@@ -1,0 +1,23 @@
+import os
+import tempfile
+
+import pytest
+
+# Set before anything imports torch or the Hub's client, and inherited by every process that a test starts.
+os.environ |= {"HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
+_cache = tempfile.TemporaryDirectory()
+os.environ["SMM4H_CACHE"] = _cache.name
+
+
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory):
+    from tests import tiny
+
+    return str(tiny.bert(tmp_path_factory.mktemp("models") / "tiny-bert"))
+
+
+@pytest.fixture(scope="session")
+def easy_data(tmp_path_factory):
+    from tests.easy import write_splits
+
+    return write_splits(tmp_path_factory.mktemp("easy"))

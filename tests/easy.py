@@ -1,0 +1,60 @@
+"""Posts that a tiny random encoder learns in a few steps, and the settings with which it does."""
+
+import csv
+import json
+import random
+
+from smm4h.data.layout import Layout
+from smm4h.data.splits import load_splits
+from smm4h.recipe import load_recipe
+from smm4h.training.corpus import Corpus
+from smm4h.training.lab import Lab
+
+FILLER = ["the", "news", "today", "people", "cases", "vaccine", "day", "home", "and", "of", "@someone", "💊"]
+FAST = {"learning_rate": 1e-2, "num_train_epochs": 4, "layer_decay": 1, "max_length": 32}
+
+
+def posts(count, seed):
+    """A third are positive and say "fever". One label in twelve is wrong, so that models differ."""
+    draw = random.Random(seed)
+    for row in range(count):
+        positive = row % 3 == 0
+        words = [*draw.choices(FILLER, k=draw.randint(4, 8)), *["fever", "cough", "fever"] * positive]
+        draw.shuffle(words)
+        yield f"0{seed}{row}", " ".join(words), str(int(positive != (draw.random() < 1 / 12)))
+
+
+def write_csv(path, rows):
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([("id", "text", "label"), *rows])
+    return path
+
+
+def write_splits(folder):
+    folder.mkdir(exist_ok=True)
+    for seed, (name, count) in enumerate({"train": 97, "valid": 45, "test": 31}.items()):
+        write_csv(folder / f"{name}.csv", posts(count, seed))
+    return folder
+
+
+def lab_in(folder, data, **settings):
+    return Lab(load_recipe(None, None, FAST | settings), Corpus.of(load_splits(data, Layout()), "binary"), folder)
+
+
+def as_options(settings):
+    texts = {key: value if isinstance(value, str) else json.dumps(value) for key, value in settings.items()}
+    return [word for key, value in texts.items() for word in ("--set", f"{key}={value}")]
+
+
+def staged(model, **more):
+    """Settings that take `task5` through all five stages in seconds."""
+    search = {"search.trials": 4, "learning_rates": [5e-3, 2e-2], "options": ["weights", "oversample"]}
+    return FAST | search | {"candidates": [model, "linear"]} | more
+
+
+def summary_of(folder):
+    return json.loads((folder / "summary.json").read_text())
+
+
+def results_of(folder):
+    return {key: summary_of(folder)[key] for key in ("validation", "estimate", "ensemble", "search", "tables")}

@@ -1,0 +1,88 @@
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from transformers import AutoConfig, AutoModelForSequenceClassification
+
+from smm4h.models import kernels
+from smm4h.models.packing import can_pack, packed
+from tests.tiny import ROBERTA, SIZES
+
+DEVICES = [
+    "cpu",
+    pytest.param(
+        "cuda", marks=[pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")]
+    ),
+]
+STILL = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0, "initializer_range": 0.2}
+
+
+def classifier(family, **config):
+    torch.manual_seed(0)
+    config = SIZES | STILL | (ROBERTA if "roberta" in family else {}) | config
+    return AutoModelForSequenceClassification.from_config(AutoConfig.for_model(family, vocab_size=50, **config))
+
+
+def batch_of(lengths, model):
+    mask = torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]
+    ids = torch.randint(3, 50, mask.shape).where(mask, model.config.pad_token_id)
+    return {"input_ids": ids.to(model.device), "attention_mask": mask.long().to(model.device)}
+
+
+def logits_and_gradients(model, batch):
+    model.zero_grad()
+    logits = model(**batch).logits
+    logits.square().sum().backward()
+    return logits.detach(), {name: value.grad for name, value in model.named_parameters()}
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("family", ["bert", "roberta", "xlm-roberta"])
+@settings(max_examples=15, deadline=None, derandomize=True)
+@given(lengths=st.lists(st.integers(1, 40), min_size=1, max_size=9), layers=st.integers(1, 3), training=st.booleans())
+def test_logits_and_gradients_are_the_stock_models(device, family, lengths, layers, training):
+    model = classifier(family, num_hidden_layers=layers).to(device).train(training)
+    batch = batch_of(lengths, model)
+    stock = logits_and_gradients(model, batch)
+    assert can_pack(model)
+    with packed(model):
+        torch.testing.assert_close(logits_and_gradients(model, batch), stock, atol=2e-4, rtol=1e-3)
+
+
+def test_linear_layers_see_no_padding_and_the_last_sees_first_tokens():
+    model, seen = classifier("bert"), []
+    for layer in model.bert.encoder.layer:
+        layer.intermediate.register_forward_hook(lambda _, inputs, __: seen.append(inputs[0].shape[:-1].numel()))
+    with packed(model):
+        model(**batch_of([40, 4, 4], model))
+    assert seen == [48, 3]
+
+
+def test_the_model_is_stock_again_after_an_error():
+    model = classifier("bert").eval()
+    batch = batch_of([5, 2], model)
+    before = model(**batch).logits
+    with pytest.raises(KeyError), packed(model):
+        raise KeyError
+    assert torch.equal(model(**batch).logits, before)
+    assert model.bert(**batch).last_hidden_state.shape[1] == 5
+
+
+def test_other_encoders_keep_their_own_layers():
+    model = classifier("electra").eval()
+    batch = batch_of([7, 3], model)
+    stock = model(**batch).logits
+    assert not can_pack(model)
+    with packed(model):
+        torch.testing.assert_close(model(**batch).logits, stock)
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.5])
+def test_dropout_drops_its_share_keeps_the_mean_and_follows_the_seed(rate):
+    def drop():
+        torch.manual_seed(1)
+        return kernels.dropout(torch.nn.Dropout(rate), torch.ones(400, 501))
+
+    assert (drop() == 0).float().mean() == pytest.approx(rate, abs=0.005)
+    assert drop().mean() == pytest.approx(1, abs=0.01)
+    assert torch.equal(drop(), drop())

@@ -1,0 +1,120 @@
+import errno
+import json
+import subprocess
+import sys
+import zipfile
+
+import numpy as np
+import pytest
+from transformers import pipeline
+
+import smm4h
+from smm4h import cli
+from smm4h.training import job
+from tests.easy import FAST, as_options, posts, summary_of, write_csv
+from tests.hub.stand_in import stand_in_hub
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    """Run a command, and return its output or, if it fails, its message."""
+
+    def call(*words, fails=False):
+        monkeypatch.setattr(sys, "argv", ["smm4h", *map(str, words)])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        printed = capsys.readouterr()
+        assert bool(stop.value.code) == fails, stop.value.code
+        return f"{stop.value.code} {printed.err}" if fails else printed.out
+
+    return call
+
+
+@pytest.fixture
+def train(command, easy_data, tiny_bert, tmp_path):
+    def call(file=easy_data / "train.csv", model=tiny_bert, fails=False, **settings):
+        options = ["--train", file, "--model", model, "--out", tmp_path / "model", *as_options(FAST | settings)]
+        return command("train", *options, fails=fails)
+
+    return call
+
+
+@pytest.mark.parametrize("words", [["--help"], ["run", "task5", "--data", "x", "--set", "trails=3"], ["run", "tsak5"]])
+def test_help_and_mistakes_import_nothing_heavy(words):
+    ran = subprocess.run([sys.executable, "-X", "importtime", "-m", "smm4h", *words], capture_output=True, text=True)
+    imported = {line.rsplit("|", 1)[-1].strip() for line in ran.stderr.splitlines()}
+    assert "typer" in imported and not imported & {"torch", "numpy", "transformers", "huggingface_hub"}
+    assert "Traceback" not in ran.stderr
+
+
+def test_a_trained_model_predicts_evaluates_and_agrees_with_transformers(train, command, easy_data, tmp_path):
+    model, test = tmp_path / "model", easy_data / "test.csv"
+    assert "Expected F1" in train()
+    assert json.loads(command("evaluate", model, test, "--json"))["f1"] > 0.7
+    assert "F1 of 1" in command("evaluate", model, test)
+    command("predict", model, test, "--out", tmp_path / "answers.zip")
+    with zipfile.ZipFile(tmp_path / "answers.zip") as archive:
+        assert archive.read("submission.tsv").decode().startswith("tweet_id\tlabel\n020\t")
+    texts = list(smm4h.read_posts(test, recipe="task5")["text"])
+    answers = pipeline("text-classification", str(model), top_k=None)(smm4h.clean(texts, "plain"))
+    stock = [[each["score"] for each in sorted(answer, key=lambda each: each["label"])] for answer in answers]
+    np.testing.assert_allclose(smm4h.load(model).predict_proba(texts), stock, atol=1e-5)
+    assert not [path for path in model.rglob("*") if path.suffix in (".bin", ".pt", ".pkl", ".pth")]
+
+
+def test_training_again_keeps_the_model_that_is_there(train, tmp_path):
+    train(model="linear")
+    before = summary_of(tmp_path / "model")
+    train(model="linear")
+    assert "already in use" in train(fails=True)
+    assert summary_of(tmp_path / "model") == before
+
+
+def test_without_extras_text_is_raw_and_nothing_is_calibrated(train, tmp_path):
+    train(extras=False, max_steps=1)
+    assert smm4h.load(tmp_path / "model").manifest.cleaning == "none"
+
+
+def test_three_classes_are_scored_by_macro_f1(train, tmp_path):
+    rows = [(id_, text, "pill" if "💊" in text else label) for id_, text, label in posts(90, 0)]
+    train(write_csv(tmp_path / "three.csv", rows), "linear")
+    assert (summary_of(tmp_path / "model")["metric"], smm4h.load(tmp_path / "model").labels) == (
+        "macro",
+        ["0", "1", "pill"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"), [(OSError(errno.ENOSPC, "full"), "disk is full"), (KeyboardInterrupt(), "Interrupted")]
+)
+def test_a_fault_gives_a_short_message_and_the_same_command_finishes(fault, message, train, tmp_path, monkeypatch):
+    def fail(*_):
+        raise fault
+
+    with monkeypatch.context() as patch:
+        patch.setattr(job, "save_checkpoint", fail)
+        assert message in train(fails=True)
+    train()
+    assert smm4h.load(tmp_path / "model").predict(["fever cough fever"]) == ["1"]
+
+
+@pytest.mark.parametrize("model", ["encoder", "attentive-cnn-bigru"])
+def test_a_push_after_training_holds_no_post_and_a_failed_one_costs_nothing(model, train, command, tiny_bert, tmp_path):
+    rows = [(f"7357{id_}991", f"{text} zqxplanted", label) for id_, text, label in posts(90, 0)]
+    arguments = write_csv(tmp_path / "private.csv", rows), tiny_bert if model == "encoder" else model
+    settings = {"repo_id": "lab/posts", "vectors": tiny_bert, "word_size": 8}
+    with stand_in_hub(tmp_path / "hf") as hub:
+        hub.drop = "commit"
+        assert "smm4h push" in train(*arguments, fails=True, **settings)
+        hub.drop = None
+        command("push", tmp_path / "model", "lab/posts")
+        local, remote = (smm4h.load(name).predict_proba(["a fever"]) for name in (tmp_path / "model", "lab/posts"))
+        np.testing.assert_array_equal(local, remote)
+        for secret in ("zqxplanted", rows[0][0], str(tmp_path.parent)):
+            assert secret.encode() not in hub.received
+
+
+def test_inspect_reads_with_the_options_given(command, tmp_path):
+    (tmp_path / "old.csv").write_bytes("text,label\ncafé au lait,1\n".encode("cp1252"))
+    assert "encoding" in command("inspect", tmp_path / "old.csv", fails=True)
+    assert "old.csv" in command("inspect", tmp_path / "old.csv", "--set", "encoding=cp1252")

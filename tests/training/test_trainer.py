@@ -1,0 +1,151 @@
+import contextlib
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from safetensors.torch import load_file
+
+from smm4h.training import callbacks, trainer
+from smm4h.training.batches import Shares
+from smm4h.training.job import build_model
+from smm4h.training.optimizers import build_optimizer
+from tests.easy import lab_in
+
+CNN = {"vectors": "random", "word_size": 8, "char_size": 4, "filters": 4, "hidden_size": 4}
+
+
+def trained(folder, data, model, **settings):
+    lab = lab_in(folder, data, **settings)
+    trial = lab.trial(model)
+    lab.run([trial])
+    return lab.results[trial.key], lab.folder_of(trial.key)
+
+
+def probabilities(*arguments, **settings):
+    return trained(*arguments, **settings)[1].probabilities()
+
+
+def interrupt_at(monkeypatch, step):
+    """Stop each training after that step, and return the list of steps that have been taken."""
+    steps = []
+
+    def count(self, args, state, control, **_):
+        steps.append(state.global_step)
+        if len(steps) == step:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(callbacks.Progress, "on_step_end", count)
+    return steps
+
+
+@given(st.integers(1, 50), st.integers(1, 9), st.integers(1, 4))
+def test_processes_share_each_batch_without_repeats(rows, size, ranks):
+    whole = list(Shares(rows, size, 0, 0, 1))
+    shares = zip(*(Shares(rows, size, 0, rank, ranks) for rank in range(ranks)), strict=True)
+    assert [sorted(row for part in parts for row in part if row >= 0) for parts in shares] == list(map(sorted, whole))
+    assert sorted(row for batch in whole for row in batch) == list(range(rows))
+
+
+@pytest.mark.parametrize("optim", ["adamw", "adabelief"])
+def test_both_optimizers_get_the_settings_and_learn(optim, tmp_path, easy_data, tiny_bert, capsys):
+    settings = {"optim": optim, "adam_epsilon": 1e-12, "weight_decay": 0.005, "layer_decay": 0.5}
+    trial = lab_in(tmp_path, easy_data, **settings).trial(tiny_bert)
+    model, _ = build_model(trial, ["0", "1"])
+    groups = build_optimizer(model, ["classifier.weight"], trial.training).param_groups
+    assert [group["lr"] for group in groups] == [1e-2, 1e-2, 5e-3, 2.5e-3, 1.25e-3]
+    assert {(group["eps"], group["weight_decay"]) for group in groups} == {(1e-12, 0), (1e-12, 0.005)}
+    assert (
+        trained(tmp_path, easy_data, tiny_bert, optim=optim, learning_rate=5e-3, num_train_epochs=8)[0].scores["f1"]
+        > 0.7
+    )
+    assert capsys.readouterr().out == ""
+
+
+def test_accumulation_equals_one_large_batch(tmp_path, easy_data, tiny_bert):
+    # With a large epsilon Adam follows the gradient's size, so a loss that was scaled wrongly would show.
+    settings = {"training.dropout": 0, "balance": "weights", "max_grad_norm": 0, "adam_epsilon": 1, "learning_rate": 1}
+    large = probabilities(tmp_path, easy_data, tiny_bert, per_device_train_batch_size=24, **settings)
+    small = {"per_device_train_batch_size": 8, "gradient_accumulation_steps": 3}
+    np.testing.assert_allclose(probabilities(tmp_path, easy_data, tiny_bert, **small, **settings), large, atol=1e-4)
+
+
+def test_training_only_the_used_embeddings_changes_no_weight(tmp_path, easy_data, tiny_bert, monkeypatch):
+    short = trained(tmp_path / "short", easy_data, tiny_bert, num_train_epochs=1)[1]
+    monkeypatch.setattr(trainer, "only_used_embeddings", lambda *_: contextlib.nullcontext())
+    whole = trained(tmp_path / "whole", easy_data, tiny_bert, num_train_epochs=1)[1]
+    weights = (load_file(folder.weights / "model.safetensors") for folder in (short, whole))
+    torch.testing.assert_close(*weights, atol=1e-3, rtol=0)
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"optim": "adabelief", "warmup_steps": 0}, {"patience": 1, "num_train_epochs": 9}, CNN]
+)
+def test_an_interrupted_training_resumes_exactly(settings, tmp_path, easy_data, tiny_bert, monkeypatch):
+    model = "attentive-cnn-bigru" if settings is CNN else tiny_bert
+    result, folder = trained(tmp_path / "whole", easy_data, model, **settings)
+    steps = interrupt_at(monkeypatch, 10)
+    with pytest.raises(KeyboardInterrupt):
+        trained(tmp_path / "cut", easy_data, model, **settings)
+    (checkpoint,) = (tmp_path / "cut").glob("*/checkpoints/*")
+    (checkpoint.with_name("checkpoint-14") / "half-written").mkdir(parents=True)
+    shutil.move(tmp_path / "cut", tmp_path / "moved")
+    np.testing.assert_array_equal(
+        probabilities(tmp_path / "moved", easy_data, model, **settings), folder.probabilities()
+    )
+    assert steps[10:] == list(range(8, result.steps + 1))
+
+
+def test_a_damaged_checkpoint_is_not_resumed_from(tmp_path, easy_data, tiny_bert, monkeypatch):
+    expected = probabilities(tmp_path / "whole", easy_data, tiny_bert)
+    interrupt_at(monkeypatch, 10)
+    with pytest.raises(KeyboardInterrupt):
+        trained(tmp_path / "cut", easy_data, tiny_bert)
+    next((tmp_path / "cut").rglob("optimizer.pt")).write_bytes(b"junk")
+    np.testing.assert_array_equal(probabilities(tmp_path / "cut", easy_data, tiny_bert), expected)
+
+
+def test_patience_stops_and_keeps_the_best_epoch(tmp_path, easy_data, tiny_bert):
+    steady = {"lr_scheduler_type": "constant", "warmup_steps": 0}
+    result, folder = trained(tmp_path, easy_data, tiny_bert, patience=2, num_train_epochs=40, **steady)
+    assert result.steps == 7 * (result.epochs + 2) < 7 * 40
+    shorter = probabilities(tmp_path, easy_data, tiny_bert, patience=40, num_train_epochs=result.epochs, **steady)
+    np.testing.assert_array_equal(folder.probabilities(), shorter)
+
+
+def test_steps_follow_the_trainers_meanings_and_the_limit(tmp_path, easy_data, tiny_bert):
+    def steps(**settings):
+        return trained(tmp_path, easy_data, tiny_bert, **settings)[0].steps
+
+    assert steps(num_train_epochs=1.5, per_device_train_batch_size=10) == 15
+    assert (steps(step_limit=3), steps(max_steps=9, num_train_epochs=1)) == (3, 9)
+
+
+def test_a_trial_that_diverges_or_collapses_fails_alone(tmp_path, easy_data, tiny_bert):
+    lab = lab_in(tmp_path, easy_data)
+    sound = lab.trial(tiny_bert)
+    trials = [sound.with_training(learning_rate=1e30), sound.with_training(learning_rate=1e-9), sound]
+    assert lab.best(trials) == sound
+    assert [lab.results[trial.key].reason for trial in trials] == ["diverged", "collapsed to one class", ""]
+    assert [path.parent.name for path in tmp_path.glob("*/model")] == [sound.key]
+
+
+@pytest.mark.parametrize("where", ["summed_loss", "build_optimizer"])
+def test_running_out_of_memory_is_a_result(where, tmp_path, easy_data, tiny_bert, monkeypatch):
+    def fail(*_, **__):
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr(trainer, where, fail)
+    assert trained(tmp_path, easy_data, tiny_bert)[0].reason == "ran out of memory"
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("optim", ["adamw", "adabelief"])
+@pytest.mark.parametrize("variant", ["", ":B4", None])
+def test_each_family_trains_and_saves_on_a_gpu(variant, optim, tmp_path, easy_data, tiny_bert):
+    model = "attentive-cnn-bigru" if variant is None else tiny_bert + variant
+    result, folder = trained(tmp_path, easy_data, model, optim=optim, **CNN)
+    assert result.finished and folder.has_weights()
