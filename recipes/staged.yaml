@@ -13,7 +13,8 @@ presets:
     candidates: [sentence-transformers/all-MiniLM-L6-v2, FacebookAI/roberta-base, linear]
     scout: {model: sentence-transformers/all-MiniLM-L6-v2, rows: 2000}
     same_steps: true
-    search: {trials: 3, batch_sizes: [14, 20], learning_rates: null, optimizers: [adamw]}
+    # Each trial is also a member for the ensemble, so none is stopped early.
+    search: {trials: 2, batch_sizes: [14, 20], learning_rates: null, optimizers: [adamw], prune: false}
   gpu:
     candidates:
       - google-bert/bert-base-uncased

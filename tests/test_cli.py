@@ -56,7 +56,7 @@ def test_a_trained_model_predicts_evaluates_and_agrees_with_transformers(train, 
     with zipfile.ZipFile(tmp_path / "answers.zip") as archive:
         assert archive.read("submission.tsv").decode().startswith("tweet_id\tlabel\n020\t")
     texts = list(smm4h.read_posts(test, recipe="task5")["text"])
-    answers = pipeline("text-classification", str(model), top_k=None)(smm4h.clean(texts, "plain"))
+    answers = pipeline("text-classification", str(model), top_k=None)(texts)
     stock = [[each["score"] for each in sorted(answer, key=lambda each: each["label"])] for answer in answers]
     np.testing.assert_allclose(smm4h.load(model).predict_proba(texts), stock, atol=1e-5)
     assert not [path for path in model.rglob("*") if path.suffix in (".bin", ".pt", ".pkl", ".pth")]
@@ -71,7 +71,10 @@ def test_training_again_keeps_the_model_that_is_there(train, tmp_path):
 
 
 def test_without_extras_text_is_raw_and_nothing_is_calibrated(train, tmp_path):
-    train(extras=False, max_steps=1)
+    train(model="linear", extras=False)
+    assert summary_of(tmp_path / "model")["estimate"]["f1"] == pytest.approx(
+        summary_of(tmp_path / "model")["validation"]["f1"]
+    )
     assert smm4h.load(tmp_path / "model").manifest.cleaning == "none"
 
 

@@ -56,7 +56,7 @@ def _stages(ledger: Ledger, decision: Decision) -> Table:
     rows.append(
         ["Shipped" if decision.rule.method == "best" else "+ Ensemble", choice, *_cells(decision.validation), *gain]
     )
-    note = "Validation scores. Clear: the 95% interval of a paired bootstrap leaves out zero, before any allowance for choosing."
+    note = "Validation scores. A gain is clear if a paired bootstrap's 95% interval leaves out zero."
     if ledger.recipe.judge == "brier":
         note += " Stages choose by Brier score, so F1 can fall."
     if any(trial.scout_rows for trial in ledger.trials.values()):

@@ -21,6 +21,12 @@ def default_batch_size(candidate: Candidate) -> int:
     return 16 if candidate.is_encoder else 32
 
 
+def default_cleaning(candidate: Candidate) -> str:
+    """Return the style that a model was pretrained on. An encoder with no fillers of its own gets raw text."""
+    style = backbone(candidate.name).style
+    return "none" if style == "plain" and candidate.is_encoder else style
+
+
 def _epochs(rows: int, fewest: int, most: int) -> int:
     return min(most, max(fewest, math.ceil(FEWEST_POSTS_SEEN / rows)))
 

@@ -10,7 +10,7 @@ from smm4h.models.sources import revision
 from smm4h.ranks import world
 from smm4h.recipe_schema import Recipe
 from smm4h.training.corpus import Corpus
-from smm4h.training.defaults import complete, default_batch_size
+from smm4h.training.defaults import complete, default_batch_size, default_cleaning
 from smm4h.training.trial import Trial
 
 
@@ -48,7 +48,7 @@ class Planner:
         per_device = recipe.training.per_device_train_batch_size
         batch_size = per_device * world().size if per_device else shared_evenly(default_batch_size(candidate))
         raw_first = recipe.clean.enabled or not recipe.extras
-        style = changes.pop("cleaning", recipe.cleaning or ("none" if raw_first else "auto"))
+        style = changes.pop("cleaning", recipe.cleaning or ("none" if raw_first else default_cleaning(candidate)))
         return Trial(
             data=self.corpus.key,
             candidate=candidate,

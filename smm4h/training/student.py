@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from smm4h.errors import UserError
-from smm4h.models.backbones import Candidate, backbone
+from smm4h.models.backbones import Candidate
 from smm4h.models.checkpoints import save_checkpoint
 from smm4h.models.inference import tokenize
 from smm4h.models.sources import revision
@@ -16,7 +16,7 @@ from smm4h.recipe import validated
 from smm4h.scoring.manifest import Manifest
 from smm4h.text.cleaning import clean
 from smm4h.training.batches import Examples
-from smm4h.training.defaults import complete, default_batch_size
+from smm4h.training.defaults import complete, default_batch_size, default_cleaning
 from smm4h.training.job import build_model
 from smm4h.training.settings import Training
 from smm4h.training.trainer import TrainingFailed, fit
@@ -32,7 +32,8 @@ def train_student(
     settings: dict[str, Any] | None = None,
 ) -> None:
     """Fit an encoder to `targets`, and write it to `out` with the teacher's labels and task."""
-    candidate, style = Candidate(model_name), backbone(model_name).style
+    candidate = Candidate(model_name)
+    style = default_cleaning(candidate)
     training = complete(validated(Training, settings or {}), candidate, len(texts))
     assert training.max_length
     batch_size = training.per_device_train_batch_size or default_batch_size(candidate)
