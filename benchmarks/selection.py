@@ -12,6 +12,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import print_table
+from smm4h.data.labels import encode_labels
+from smm4h.runs.packaging import trial_probabilities
+from smm4h.runs.reopening import reopen
 from smm4h.selection.ensemble import METHODS, Rule, choose
 from smm4h.selection.estimate import estimate
 from smm4h.selection.metrics import Metric
@@ -61,12 +64,21 @@ def method_rows(experiment: Experiment, pool_size: int) -> Iterator[list[str]]:
         yield [method, f"{means[0][2]:.1f}", *(f"{100 * looks:.2f} / {100 * real:.2f}" for looks, real, _ in means)]
 
 
+def predictions(source: Path) -> tuple[np.ndarray, np.ndarray]:
+    """Return a run's pool's test probabilities and the classes, or a file's `probabilities` and `labels`."""
+    if source.is_file():
+        with np.load(source) as saved:
+            return saved["probabilities"].astype(np.float64), saved["labels"]
+    run = reopen(source)
+    ledger, test = run.ledger, run.splits.test
+    each = [trial_probabilities(ledger, key, test.texts) for key in ledger.best_of(ledger.contenders())]
+    return np.array(each), encode_labels(test.labels, run.splits.labels)
+
+
 def main() -> None:
     """Print both tables."""
     options = argparse.ArgumentParser(description=__doc__)
-    options.add_argument(
-        "--predictions", type=Path, required=True, help="an .npz with `probabilities` (models, rows, classes), `labels`"
-    )
+    options.add_argument("source", type=Path, help="a run with a labelled test file, or an .npz of predictions")
     options.add_argument("--splits", type=int, default=200)
     options.add_argument("--validation-rows", type=int, default=700)
     options.add_argument("--pool-size", type=int, default=15)
@@ -74,8 +86,7 @@ def main() -> None:
     options.add_argument("--variant", choices=VARIANTS, default="calibrated, threshold", help="for the estimate")
     arguments = options.parse_args()
 
-    with np.load(arguments.predictions) as saved:
-        probabilities, labels = saved["probabilities"].astype(np.float64), saved["labels"]
+    probabilities, labels = predictions(arguments.source)
     models, rows, classes = probabilities.shape
     if rows <= arguments.validation_rows:
         options.error(f"the file has only {rows} rows: lower --validation-rows")

@@ -21,7 +21,7 @@ presets:
     step_limit: 60
   cpu:
     seeds: 1
-    num_train_epochs: 1
+    fewest_epochs: 1
   paper:
     # The paper gives no settings for these models, and Table 5's rate is too high for BERT.
     training: {learning_rate: 2e-5, num_train_epochs: 10, layer_decay: 1}

@@ -9,7 +9,7 @@ presets:
     candidates: [sentence-transformers/all-MiniLM-L6-v2, intfloat/e5-small-v2, linear]
     search: {trials: 5, batch_sizes: [12, 20], learning_rates: null}
   cpu:
-    training: {num_train_epochs: 2, step_limit: 1200, max_length: 128}
+    training: {fewest_epochs: 2, step_limit: 1200, max_length: 128}
     candidates: [sentence-transformers/all-MiniLM-L6-v2, FacebookAI/roberta-base, linear]
     scout: {model: sentence-transformers/all-MiniLM-L6-v2, rows: 2000}
     same_steps: true

@@ -13,6 +13,7 @@ from typer import Argument, Option
 
 from smm4h import __version__
 from smm4h.errors import UserError
+from smm4h.ranks import launched_processes, world
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -50,9 +51,12 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _options(
+    context: typer.Context,
     version: Annotated[bool, Option("--version", callback=_print_version, help="Show the version.")] = False,
 ) -> None:
     """Find health reports in social-media posts."""
+    if launched_processes() > 1 and context.invoked_subcommand not in ("run", "train", "predict"):
+        raise UserError(f"{context.invoked_subcommand} uses one process. Start it without `accelerate launch`.")
 
 
 @app.command()
@@ -80,7 +84,6 @@ def train(
     pairs: Pairs = None,
 ) -> None:
     """Train one model, with good defaults."""
-    from smm4h.ranks import world
     from smm4h.recipe import load_recipe
 
     recipe = load_recipe(None, None, _settings(pairs))
@@ -92,7 +95,7 @@ def train(
 @app.command()
 def ensemble(run: RunFolder, pairs: Pairs = None) -> None:
     """Choose again from a run's trials, without training."""
-    from smm4h.runs.shipping import choose_again
+    from smm4h.runs.reopening import choose_again
 
     choose_again(run, _settings(pairs))
 
@@ -108,7 +111,6 @@ def predict(
 ) -> None:
     """Label posts, one output row for each input row."""
     options = _reading_options(pairs)
-    from smm4h.ranks import world
     from smm4h.scoring.predict import predict_file
 
     summary = predict_file(model, file, out, keep or (), options, ray)

@@ -46,7 +46,7 @@ def run(
     `settings` holds what `--set` takes. With no `data`, the recipe's bundled sample is used.
     """
     plain = json.loads(json.dumps(dict(settings or {}), default=str))
-    request = Request.checked(str(recipe), preset, str(data) if data else None, until, plain)
+    request = Request.checked(str(recipe), preset, str(Path(data).expanduser()) if data else None, until, plain)
     if ray and world().size > 1:
         raise UserError("Use --ray or `accelerate launch`, not both.")
-    return world().lead(partial(_pipeline, request, Path(out) if out else None, ray))
+    return world().lead(partial(_pipeline, request, Path(out).expanduser() if out else None, ray))

@@ -14,13 +14,15 @@ Result = TypeVar("Result")
 PATIENCE = timedelta(days=7)
 
 
-@dataclass(frozen=True)
+@dataclass
 class World:
     """This process's place among those launched with it."""
 
     rank: int = 0
     size: int = 1
     group: Any = None
+    # Whether the other processes are waiting for the first one's next message.
+    listening: bool = True
 
     def gather(self, value: Result) -> list[Result]:
         """Give every process the values of all, in rank order."""
@@ -50,28 +52,43 @@ class World:
     def together(self, work: Callable[..., Result], *arguments: Any) -> Result:
         """From within `lead`, have every process make the same call, and return the first's result."""
         self.gather((work, arguments))
-        return work(*arguments)
+        self.listening = False
+        result = work(*arguments)
+        self.listening = True
+        return result
 
     def lead(self, work: Callable[[], Result]) -> Result:
-        """Do the work in the first process while the others serve its `together` calls. All get its result.
+        """Do the work in the first process while the others serve its `together` calls.
 
-        An exception ends its process, and the launcher then stops the rest: they may be inside a collective,
-        where no message could reach them.
+        All get its result, or its `UserError`. Any other exception ends its process, and the launcher then stops the
+        rest: they may be inside a collective, where no message could reach them.
         """
         if self.rank == 0:
-            return self.gather((None, work()))[0][1]
+            try:
+                return self.gather((None, work()))[0][1]
+            except UserError as error:
+                if self.listening:
+                    self.gather((None, error))
+                raise
         while True:
             message: Any = self.gather(None)[0]
-            call, arguments = message
+            call, content = message
+            if isinstance(content, UserError):
+                raise content
             if call is None:
-                return arguments
-            call(*arguments)
+                return content
+            call(*content)
+
+
+def launched_processes() -> int:
+    """Return how many processes were started together with this one, itself included."""
+    return int(os.environ.get("WORLD_SIZE", "1"))
 
 
 @cache
 def world() -> World:
     """Join the launched processes' group, or return a world of one when this process was started alone."""
-    launched = int(os.environ.get("WORLD_SIZE", "1"))
+    launched = launched_processes()
     if launched == 1:
         return World()
     import torch.distributed

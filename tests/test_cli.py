@@ -117,6 +117,11 @@ def test_a_push_after_training_holds_no_post_and_a_failed_one_costs_nothing(mode
             assert secret.encode() not in hub.received
 
 
+def test_a_command_for_one_process_refuses_several(command, monkeypatch, tmp_path):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    assert "one process" in command("compress", tmp_path, "--out", tmp_path / "small", fails=True)
+
+
 def test_inspect_reads_with_the_options_given(command, tmp_path):
     (tmp_path / "old.csv").write_bytes("text,label\ncafé au lait,1\n".encode("cp1252"))
     assert "encoding" in command("inspect", tmp_path / "old.csv", fails=True)

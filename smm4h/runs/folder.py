@@ -27,8 +27,7 @@ def locked(folder: Path) -> Iterator[None]:
     except Timeout:
         raise UserError(f"Another run is using {folder}. Wait for it to end, or choose another --out.") from None
     try:
-        for draft in folder.glob(".draft-*"):
-            remove(draft)
+        remove(*folder.glob(".draft-*"))
         yield
     finally:
         lock.release()

@@ -1,35 +1,32 @@
 """Stage 5 and what follows it: the model, the test predictions, the summary and the report."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from smm4h.console import say
-from smm4h.data.splits import Splits, open_splits, save_splits
+from smm4h.data.splits import Splits, save_splits
 from smm4h.data.writing import write_submission
 from smm4h.errors import UserError
-from smm4h.recipe import bundled, validated, with_overrides
 from smm4h.recipe_schema import Recipe
 from smm4h.report.page import write_report
 from smm4h.report.paper_tables import paper_tables
 from smm4h.report.tables import Table, print_tables
-from smm4h.runs.folder import RECORD, SUMMARY, make_way, run_folder
+from smm4h.runs.folder import RECORD, SUMMARY, make_way
 from smm4h.runs.packaging import Decision, decide, trial_probabilities, write_model
-from smm4h.runs.request import STAGES, Request
+from smm4h.runs.request import Request
 from smm4h.runs.summary import conclude, identity, summarise
 from smm4h.selection.ensemble import Choice, Rule
 from smm4h.selection.estimate import size_curve
 from smm4h.storage import (
     FORMAT_VERSION,
     atomic,
-    read_versioned,
     remove,
     write_json,
 )
-from smm4h.training.corpus import Corpus
 from smm4h.training.ledger import Ledger
 
 PAPER_METHODS = ("best", "all", "top-5", "power-set")
@@ -113,22 +110,3 @@ def ship(run: Run, refit: Callable[[list[str]], list[str]] = list) -> None:
     write_json(folder / SUMMARY, summary)
     print_tables(tables)
     conclude(summary, folder / "model", ledger.recipe, folder / "report.html")
-
-
-def choose_again(folder: Path, settings: dict[str, Any]) -> None:
-    """Choose a finished run's ensemble anew, by its recipe's `ensemble` section as it now stands and `settings`."""
-    if not (folder / RECORD).is_file():
-        raise UserError(f"{folder} is not a finished run. Give the folder that `smm4h run` named when it ended.")
-    with run_folder(folder):
-        record = read_versioned(folder / RECORD)
-        request, saved = Request(**record["request"]), record["recipe"] | {"refit": False, "push": {}}
-        if request.recipe in bundled("recipes") or Path(request.recipe).is_file():
-            saved["ensemble"] = request.load().ensemble.model_dump()
-        saved["ensemble"]["enabled"] = True
-        recipe, unchanged = with_overrides(saved, settings), validated(Recipe, saved)
-        if changed := sorted({key for key, value in recipe if value != getattr(unchanged, key)} - {"ensemble", "push"}):
-            raise UserError(f"Changing {', '.join(changed)} takes training. Use `smm4h run` with the same --out.")
-        splits = open_splits(folder / "posts")
-        ledger = Ledger(recipe, Corpus.of(splits, recipe.metric), folder / "trials", scored_by_trials(recipe, splits))
-        ledger.restore(record)
-        ship(Run(folder, replace(request, until=STAGES[-1], settings=request.settings | settings), splits, ledger))

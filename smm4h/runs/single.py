@@ -1,5 +1,6 @@
 """`smm4h train`: one trial, written as a model folder."""
 
+import shutil
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -57,6 +58,9 @@ def train_one(recipe: Recipe, model: str, train: Path, valid: Path | None, out: 
         # The manifest goes last, so that a model that loads is a whole one.
         for path in sorted((work / "model").iterdir(), key=lambda path: path.name == MANIFEST):
             path.replace(out / path.name)
+        # TensorBoard's logs, which would go with the rest of the work.
+        for logs in work.glob("*/runs"):
+            shutil.copytree(logs, out / "runs", dirs_exist_ok=True)
         summary = summarise(lab, splits, decision, name)
         write_json(out / SUMMARY, summary)
     remove(work)

@@ -49,17 +49,8 @@ def predict_file(
     ray: str | None = None,
 ) -> str:
     """Score a file or a folder of files, and return a summary. Under a launcher, every process calls this."""
-
-    def attempt() -> str | UserError:
-        try:
-            return _predict(locate(model), Path(file), Path(out), list(dict.fromkeys(keep)), layout_options or {}, ray)
-        except UserError as error:
-            return error
-
-    outcome = world().lead(attempt)
-    if isinstance(outcome, UserError):
-        raise outcome
-    return outcome
+    columns, options = list(dict.fromkeys(keep)), layout_options or {}
+    return world().lead(lambda: _predict(locate(model), Path(file), Path(out), columns, options, ray))
 
 
 def _predict(folder: Path, file: Path, out: Path, keep: list[str], options: Mapping[str, Any], ray: str | None) -> str:

@@ -48,7 +48,7 @@ def last_checkpoint(folder: Path) -> Path | None:
             sealed.append(path)
         elif is_sealed(path, verify=False):
             # Damaged, not unfinished: a later checkpoint may count on it as the best epoch's.
-            remove(folder)
+            remove(*folder.glob("checkpoint-*"))
             return None
         else:
             remove(path)
@@ -77,8 +77,7 @@ class Checkpoints(TrainerCallback):
         world().gather(None)
         if state.is_world_process_zero and not control.should_training_stop:
             seal(self.folder / f"checkpoint-{state.global_step}")
-            for path in set(self.folder.iterdir()) - {self.folder / f"checkpoint-{step}" for step in kept}:
-                remove(path)
+            remove(*set(self.folder.glob("checkpoint-*")) - {self.folder / f"checkpoint-{step}" for step in kept})
 
 
 @dataclass

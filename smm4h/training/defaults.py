@@ -28,7 +28,7 @@ def default_cleaning(candidate: Candidate) -> str:
 
 
 def _epochs(rows: int, fewest: int, most: int) -> int:
-    return min(most, max(fewest, math.ceil(FEWEST_POSTS_SEEN / rows)))
+    return max(fewest, min(most, math.ceil(FEWEST_POSTS_SEEN / rows)))
 
 
 def _encoder_defaults(name: str, rows: int, wanted: Training) -> dict[str, Any]:
@@ -37,7 +37,7 @@ def _encoder_defaults(name: str, rows: int, wanted: Training) -> dict[str, Any]:
     config = read_config(name)
     rate = next(rate for widest, rate in LEARNING_RATES.items() if config.hidden_size <= widest)
     return {
-        "num_train_epochs": _epochs(rows, 3, 10),
+        "num_train_epochs": _epochs(rows, wanted.fewest_epochs, 10),
         "learning_rate": rate * (2 if config.num_hidden_layers <= SHALLOW else 1),
         # A rate that the user names is every layer's, as it is for the stock Trainer.
         "layer_decay": 1 if wanted.learning_rate else round(LOWEST_SHARE ** (1 / (config.num_hidden_layers + 1)), 2),

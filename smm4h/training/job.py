@@ -28,7 +28,7 @@ from smm4h.training.rungs import Bars, falls_short
 from smm4h.training.scores import score_logits
 from smm4h.training.store import TrialFolder
 from smm4h.training.trainer import TrainingFailed, fit, is_out_of_memory
-from smm4h.training.trial import Result, Trial
+from smm4h.training.trial import OUT_OF_MEMORY, Result, Trial
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def _train_neural(job: Job) -> Trained:
     valid_rows, _ = _tokenized(tokenizer, cleaned(corpus.valid_texts, trial.cleaning), training.max_length)
     train, valid = Examples(rows, targets[classes]), Examples(valid_rows, targets[corpus.valid_classes])
     watch = {"valid": valid, "metric": corpus.metric, "bars": job.bars, "title": trial.model}
-    state = fit(model, tokenizer, train, training, trial.batch_size, job.folder.checkpoints, **watch)  # type: ignore[arg-type]
+    state = fit(model, tokenizer, train, training, trial.batch_size, job.folder.path, **watch)  # type: ignore[arg-type]
     result = Result("finished", {}, curve(state) if job.bars else [], len(rows), state.global_step, truncated=truncated)
     if falls_short(result.curve, job.bars or []):
         result = replace(result, status="stopped", reason="stopped early, behind the earlier trials")
@@ -130,7 +130,7 @@ def _attempt(job: Job) -> tuple[Result, dict[str, np.ndarray]]:
         # Launched processes cannot agree on a failure inside the backward pass, where the others are waiting.
         if not is_out_of_memory(error) or world().size > 1:
             raise
-        return Result("failed", reason="ran out of memory"), {}
+        return Result("failed", reason=OUT_OF_MEMORY), {}
 
 
 def run_job(job: Job) -> Result:

@@ -16,7 +16,7 @@ from smm4h.training.job import Job, run_job
 from smm4h.training.ledger import Ledger
 from smm4h.training.planning import Planner
 from smm4h.training.rungs import Bars, falls_short
-from smm4h.training.trial import Result, Trial
+from smm4h.training.trial import OUT_OF_MEMORY, Result, Trial
 
 ADVICE = "Try a lower learning_rate if it diverged, a smaller batch if memory ran out, or more epochs if it collapsed."
 
@@ -34,7 +34,10 @@ class Lab(Ledger):
 
     def _reusable(self, key: str, bars: Bars | None) -> Result | None:
         result = self.folder_of(key).result()
-        if result is None or (result.status == "stopped" and not falls_short(result.curve, bars or [])):
+        # There may be more memory now, and the bar that stopped a trial may have been another search's.
+        if result is None or result.reason == OUT_OF_MEMORY:
+            return None
+        if result.status == "stopped" and not falls_short(result.curve, bars or []):
             return None
         return None if result.finished and self.also_score and self.extra_probabilities(key) is None else result
 

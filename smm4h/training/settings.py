@@ -51,6 +51,7 @@ class Training(Section):
     logging_steps: int = Field(50, gt=0)
 
     max_length: int | None = Field(None, ge=4, le=8192)
+    fewest_epochs: int = Field(3, gt=0)
     step_limit: int | None = Field(None, gt=0)
     dropout: float | None = Field(None, ge=0, lt=1)
     layer_decay: float | None = Field(None, gt=0, le=1)

@@ -20,11 +20,6 @@ class TrialFolder:
         """The trained model."""
         return self.path / "model"
 
-    @property
-    def checkpoints(self) -> Path:
-        """The state of an unfinished training."""
-        return self.path / "checkpoints"
-
     def has_weights(self) -> bool:
         """Whether the trained model is there and intact."""
         return is_sealed(self.weights)
@@ -45,7 +40,5 @@ class TrialFolder:
                 np.save(draft, values)
         record = {"format_version": FORMAT_VERSION, "trial": trial.describe(), "result": asdict(result)}
         write_json(self.path / "result.json", record)
-        for leftover in self.path.glob(".draft-*"):
-            remove(leftover)
         seal(self.path)
-        remove(self.checkpoints)
+        remove(*self.path.glob(".draft-*"), *self.path.glob("checkpoint-*"))

@@ -2,6 +2,7 @@
 
 import math
 from contextlib import ExitStack
+from dataclasses import fields
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -29,10 +30,12 @@ from smm4h.training.optimizers import build_optimizer, only_used_embeddings
 from smm4h.training.rungs import Bars, falls_short
 from smm4h.training.scores import score_logits
 from smm4h.training.settings import Training
+from smm4h.training.trial import OUT_OF_MEMORY
 
 # On a CPU, narrower products gain less from bfloat16 than converting to it costs.
 NARROWEST_FOR_BF16 = 256
-OUR_OWN = {"optim", "bf16", "max_length", "step_limit", "dropout", "layer_decay", "patience", "label_smoothing_factor"}
+# Settings that the Trainer has too, but that are applied here.
+TAKEN_OVER = {"optim", "bf16", "label_smoothing_factor"}
 
 
 class TrainingFailed(Exception):
@@ -82,7 +85,7 @@ class PostTrainer(Trainer):
         except (RuntimeError, MemoryError) as error:
             if not is_out_of_memory(error):
                 raise
-            failure = "ran out of memory"
+            failure = OUT_OF_MEMORY
         # Agreed before the backward pass, in which the processes wait for one another.
         if failure := max(world().gather(failure)):
             raise TrainingFailed(failure)
@@ -113,11 +116,11 @@ def _arguments(model: PreTrainedModel, training: Training, batch_size: int, rows
     if steps <= 0:
         per_epoch = math.ceil(math.ceil(rows / batch_size) / training.gradient_accumulation_steps)
         steps = min(math.ceil(per_epoch * (training.num_train_epochs or 1)), training.step_limit or math.inf)  # type: ignore[assignment]
-    stock = training.model_dump(exclude=OUR_OWN)
+    stock = training.model_dump(include={field.name for field in fields(TrainingArguments)} - TAKEN_OVER)
     return Arguments(
         **stock | {"max_steps": steps, "per_device_train_batch_size": math.ceil(batch_size / world().size)},
         output_dir=str(folder),
-        run_name=folder.parent.name,
+        run_name=folder.name,
         bf16=bf16,
         use_cpu=device == "cpu",
         save_strategy="no",

@@ -9,6 +9,15 @@ from smm4h.storage import fingerprint
 from smm4h.training.settings import Training
 
 Balance = Literal["none", "weights", "oversample"]
+# Settings that cannot change a result, or that others already reflect.
+UNIMPORTANT = {
+    "report_to",
+    "logging_steps",
+    "per_device_eval_batch_size",
+    "per_device_train_batch_size",
+    "fewest_epochs",
+}
+OUT_OF_MEMORY = "ran out of memory"
 
 
 @dataclass(frozen=True)
@@ -33,8 +42,7 @@ class Trial:
 
     def describe(self) -> dict[str, Any]:
         """Return the trial as JSON values, less the settings that cannot change its result."""
-        unimportant = {"report_to", "logging_steps", "per_device_train_batch_size", "per_device_eval_batch_size"}
-        return asdict(self) | {"training": self.training.model_dump(exclude=unimportant)}
+        return asdict(self) | {"training": self.training.model_dump(exclude=UNIMPORTANT)}
 
     @cached_property
     def key(self) -> str:

@@ -11,7 +11,7 @@ import pytest
 import smm4h
 from smm4h.errors import UserError
 from smm4h.runs.folder import locked
-from smm4h.runs.shipping import choose_again
+from smm4h.runs.reopening import choose_again
 from smm4h.scoring.evaluate import evaluate_file
 from smm4h.training import lab
 from tests.easy import as_options, posts, results_of, staged, summary_of, write_csv

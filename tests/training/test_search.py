@@ -55,7 +55,7 @@ def test_hopeless_trials_stop_early_and_seeds_are_fresh(search):
 def test_only_the_best_trials_keep_weights(search):
     lab, _ = search
     assert {path.parent.name for path in lab.folder.glob("*/model")} == set(lab.best_of(lab.finished()))
-    assert not list(lab.folder.glob("*/checkpoints"))
+    assert not list(lab.folder.glob("*/checkpoint-*"))
 
 
 def test_no_model_outlives_its_trial(tmp_path, easy_data, tiny_bert):

@@ -1,5 +1,6 @@
 import contextlib
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,6 +8,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.torch import load_file
+from transformers import TrainerCallback
+from transformers.integrations.integration_utils import INTEGRATION_TO_CALLBACK
 
 from smm4h.training import callbacks, trainer
 from smm4h.training.batches import Shares
@@ -89,7 +92,7 @@ def test_an_interrupted_training_resumes_exactly(settings, tmp_path, easy_data, 
     steps = interrupt_at(monkeypatch, 10)
     with pytest.raises(KeyboardInterrupt):
         trained(tmp_path / "cut", easy_data, model, **settings)
-    (checkpoint,) = (tmp_path / "cut").glob("*/checkpoints/*")
+    (checkpoint,) = (tmp_path / "cut").glob("*/checkpoint-*")
     (checkpoint.with_name("checkpoint-14") / "half-written").mkdir(parents=True)
     shutil.move(tmp_path / "cut", tmp_path / "moved")
     np.testing.assert_array_equal(
@@ -137,8 +140,22 @@ def test_running_out_of_memory_is_a_result(where, tmp_path, easy_data, tiny_bert
     def fail(*_, **__):
         raise torch.OutOfMemoryError
 
-    monkeypatch.setattr(trainer, where, fail)
-    assert trained(tmp_path, easy_data, tiny_bert)[0].reason == "ran out of memory"
+    with monkeypatch.context() as patch:
+        patch.setattr(trainer, where, fail)
+        assert trained(tmp_path, easy_data, tiny_bert)[0].reason == "ran out of memory"
+    assert trained(tmp_path, easy_data, tiny_bert)[0].finished
+
+
+def test_a_tracker_hears_only_when_asked_and_keeps_its_files(tmp_path, easy_data, tiny_bert, monkeypatch):
+    class Tracker(TrainerCallback):
+        def on_log(self, args, state, control, logs, **_):
+            Path(args.output_dir, "runs").mkdir(parents=True, exist_ok=True)
+            Path(args.output_dir, "runs", str(state.global_step)).write_text(str(logs))
+
+    monkeypatch.setitem(INTEGRATION_TO_CALLBACK, "tensorboard", Tracker)
+    assert not (trained(tmp_path / "off", easy_data, tiny_bert)[1].path / "runs").exists()
+    folder = trained(tmp_path / "on", easy_data, tiny_bert, report_to="tensorboard", logging_steps=5)[1]
+    assert "loss" in (folder.path / "runs" / "5").read_text()
 
 
 @pytest.mark.gpu
