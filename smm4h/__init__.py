@@ -1,5 +1,6 @@
 """Find health reports in social-media posts."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,9 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = ["UserError", "best_subset", "clean", "load", "read_posts", "run"]
+
+# ONNX Runtime reports its use to Microsoft unless this is set before it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # Imported on first use, so that `smm4h --help` and a compressed model never wait for torch.
 _HOMES = {

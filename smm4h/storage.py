@@ -87,3 +87,18 @@ def seal(folder: Path) -> None:
 def is_sealed(folder: Path, verify: bool = True) -> bool:
     """Whether a folder was marked as whole and, with `verify`, still holds what it held then."""
     return (folder / SEAL).is_file() and (not verify or (folder / SEAL).read_bytes() == checksum(folder).encode())
+
+
+@contextmanager
+def locked(folder: Path, out: Path | None = None) -> Iterator[None]:
+    """Be the only process that writes in a folder, which serves `out`, and clear the drafts of any that was killed."""
+    from filelock import FileLock, Timeout
+
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / ".lock").acquire(timeout=0)
+    except Timeout:
+        raise UserError(f"Another command is writing {out or folder}. Wait for it, or change --out.") from None
+    with lock:
+        remove(*folder.glob(".draft-*"))
+        yield

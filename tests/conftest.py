@@ -4,7 +4,12 @@ import tempfile
 import pytest
 
 # Set before anything imports torch or the Hub's client, and inherited by every process that a test starts.
-os.environ |= {"HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
+os.environ |= {
+    "HF_HUB_OFFLINE": "1",
+    "OMP_NUM_THREADS": "1",
+    "TOKENIZERS_PARALLELISM": "false",
+    "ORT_DISABLE_TELEMETRY": "1",
+}
 _cache = tempfile.TemporaryDirectory()
 os.environ["SMM4H_CACHE"] = _cache.name
 

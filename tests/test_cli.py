@@ -126,3 +126,9 @@ def test_inspect_reads_with_the_options_given(command, tmp_path):
     (tmp_path / "old.csv").write_bytes("text,label\ncafé au lait,1\n".encode("cp1252"))
     assert "encoding" in command("inspect", tmp_path / "old.csv", fails=True)
     assert "old.csv" in command("inspect", tmp_path / "old.csv", "--set", "encoding=cp1252")
+
+
+def test_importing_the_package_turns_off_onnx_runtimes_telemetry(monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    script = "import os, sys, smm4h; print(os.environ['ORT_DISABLE_TELEMETRY'], 'onnxruntime' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1 False\n"

@@ -5,32 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from smm4h.console import say
 from smm4h.errors import UserError
-from smm4h.storage import remove
+from smm4h.storage import locked, remove
 
 SUMMARY = "summary.json"
 RECORD = "run.json"
 # The summary is written last and moved last, so its presence means that the rest is whole.
 RESULTS = ("model", "posts", "submission.zip", "report.html", "tables.md", "tables.tex", RECORD, SUMMARY)
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Be the only process that writes in a folder, and clear away the drafts of any that was killed."""
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / ".lock")
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise UserError(f"Another run is using {folder}. Wait for it to end, or choose another --out.") from None
-    try:
-        remove(*folder.glob(".draft-*"))
-        yield
-    finally:
-        lock.release()
 
 
 @contextmanager

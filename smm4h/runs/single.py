@@ -9,13 +9,13 @@ from smm4h.console import say
 from smm4h.data.splits import splits_from_files
 from smm4h.errors import UserError
 from smm4h.recipe_schema import Recipe
-from smm4h.runs.folder import SUMMARY, finished_as, locked
+from smm4h.runs.folder import SUMMARY, finished_as
 from smm4h.runs.packaging import decide, write_model
 from smm4h.runs.preflight import announce, check_all, training_checks
 from smm4h.runs.summary import conclude, identity, summarise
 from smm4h.scoring.manifest import MANIFEST
 from smm4h.selection.ensemble import Rule
-from smm4h.storage import read_versioned, remove, write_json
+from smm4h.storage import locked, read_versioned, remove, write_json
 from smm4h.training.corpus import Corpus
 from smm4h.training.lab import Lab
 from smm4h.training.trial import Trial
@@ -48,7 +48,7 @@ def train_one(recipe: Recipe, model: str, train: Path, valid: Path | None, out: 
         return conclude(read_versioned(out / SUMMARY), out, recipe)
     if out.is_file() or finished_as(out) or (not work.is_dir() and any(out.glob("*"))):
         raise UserError(f"{out} is already in use. Choose a new --out, or delete that one.")
-    with locked(work):
+    with locked(work, out):
         _train(lab, trial)
         fitted = (recipe.ensemble.calibrate, recipe.ensemble.threshold) if recipe.extras else (False, False)
         decision = decide(lab, [trial.key], Rule("best", 1, *fitted))

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from pydantic import Field
-from transformers import AutoTokenizer
 
 from smm4h.console import say
 from smm4h.data.labels import encode_labels
@@ -16,10 +15,8 @@ from smm4h.data.layout import Layout
 from smm4h.data.posts import stream_posts
 from smm4h.data.splits import Splits, open_splits
 from smm4h.errors import UserError
-from smm4h.models import sources
-from smm4h.models.backbones import LINEAR, Candidate
+from smm4h.models.backbones import LINEAR
 from smm4h.models.checkpoints import load_checkpoint
-from smm4h.models.encoders import read_config
 from smm4h.models.linear import LinearModel
 from smm4h.recipe import validated
 from smm4h.scoring.evaluate import metric_of, score_with_progress
@@ -35,12 +32,7 @@ from smm4h.scoring.summary import SAMPLE_WARNING
 from smm4h.selection.metrics import confusion
 from smm4h.storage import atomic
 from smm4h.training.settings import Training
-from smm4h.training.student import train_student
-
-STUDENT = "sentence-transformers/all-MiniLM-L6-v2"
-# A student needs more passes than fine-tuning does, and soft targets keep it from overfitting.
-POSTS_SEEN = 64_000
-EPOCHS = (2, 8)
+from smm4h.training.student import Student, choose_student, train_student
 
 
 class Compression(Training):
@@ -53,7 +45,7 @@ def compress(
     run: str | Path,
     out: str | Path,
     unlabelled: str | Path | None = None,
-    student: str = STUDENT,
+    student: str | None = None,
     settings: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
     """Write a compressed model to `out`, and return how it compares with the run's model.
@@ -68,7 +60,7 @@ def compress(
         raise UserError(f"{run} is not a run folder. Give the --out folder of `smm4h run`, which holds its posts.")
     splits, folder = open_splits(run / "posts"), locate(run)
     check_new_folder(out, folder)
-    _check_student(student)
+    learner = choose_student(student, folder)
     teacher = Classifier(folder)
 
     pool = iter(splits.unlabelled.texts if splits.unlabelled else [])
@@ -76,16 +68,22 @@ def compress(
         layout = layout_for(Path(unlabelled), teacher.manifest, layout_options)
         pool = (row.text for row in stream_posts(unlabelled, layout))
     extra = choose_unlabelled(pool, splits, wanted.unlabelled_posts)
-    say(f"Distilling into {student} on {len(splits.train):,} training and {len(extra):,} unlabelled posts.")
-    texts = splits.train.texts + extra
-    targets = teacher_targets(teacher, texts)
-    held, taught = hold_out(targets)
-    unseen, texts, targets = [texts[row] for row in held], [texts[row] for row in taught], targets[taught]
+    say(f"Distilling with {len(splits.train):,} training and {len(extra):,} unlabelled posts.")
+    # The teacher is slow and has learnt the training posts' labels, so it labels only as many as make up a lesson.
+    texts, asked = extra + splits.train.texts, max(len(extra), len(splits.train))
+    known = np.eye(len(teacher.labels))[encode_labels(splits.train.labels, teacher.labels)]
+    targets = np.concatenate([teacher_targets(teacher, texts[:asked]), known[asked - len(extra) :]])
+    held, new = hold_out(targets[:asked])
+    rest = np.concatenate([new, np.arange(asked, len(texts))])
+
+    def posts(rows: np.ndarray) -> list[str]:
+        return [texts[row] for row in rows]
 
     with atomic(out.resolve()) as draft:
         draft.mkdir()
-        _distil(student, texts, targets, teacher.manifest, wanted, draft)
-        screened = _add_screen(LinearModel.fit(texts, targets), unseen, draft) if unseen else 0.0
+        taught = new if learner.manifest else rest
+        _distil(learner, posts(taught), targets[taught], teacher.manifest, wanted, draft)
+        screened = _add_screen(LinearModel.fit(posts(rest), targets[rest]), posts(held), draft) if len(held) else 0.0
         result = _compare(Classifier(draft), teacher, splits)
         # The student took minutes, in which something else may have been saved there.
         check_new_folder(out, folder)
@@ -110,22 +108,12 @@ def describe(result: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def _check_student(name: str) -> None:
-    if Candidate(name).is_encoder:
-        folder, config = sources.locate(name), read_config(name)
-        if AutoTokenizer.from_pretrained(folder, config=config, trust_remote_code=False).is_fast:
-            return
-    raise UserError(f"{name} cannot be the student. Choose an encoder with a fast tokenizer, such as {STUDENT}.")
-
-
 def _distil(
-    student: str, texts: list[str], targets: np.ndarray, teacher: Manifest, wanted: Compression, folder: Path
+    student: Student, texts: list[str], targets: np.ndarray, teacher: Manifest, wanted: Compression, folder: Path
 ) -> None:
     """Train the student, and make `folder` a compressed model with no screen."""
-    defaults = {"num_train_epochs": int(np.clip(round(POSTS_SEEN / len(texts)), *EPOCHS))}
-    training = defaults | wanted.model_dump(exclude_none=True, exclude={"unlabelled_posts"})
     trained = folder / "student"
-    train_student(student, texts, targets, teacher, trained, training)
+    train_student(student, texts, targets, teacher, wanted, trained)
     say("Exporting to int8 ONNX.")
     save_quantized(export_graph(load_checkpoint(trained)[0]), folder / GRAPH)
     shutil.copyfile(trained / TOKENIZER, folder / TOKENIZER)

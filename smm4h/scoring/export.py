@@ -14,14 +14,14 @@ from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from transformers import AttentionInterface, PreTrainedModel
 
-# Their classifiers read only the first token, and their layers are laid out alike.
-FAST_FAMILIES = {"bert", "roberta", "xlm-roberta"}
+from smm4h.models.packing import can_pack
+
 FUSED = "smm4h_onnx"
 
 
 def export_graph(model: PreTrainedModel) -> onnx.ModelProto:
     """Trace `model` at full precision, from `input_ids` of shape (1, length) to logits. The model is used up."""
-    if model.config.model_type in FAST_FAMILIES:
+    if can_pack(model):
         AttentionInterface.register(FUSED, _fused_attention)
         model.set_attn_implementation(FUSED)
         model.base_model.encoder.layer[-1].attention.output.register_forward_pre_hook(_keep_first_token)

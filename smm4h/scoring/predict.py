@@ -12,8 +12,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from smm4h.data.layout import Layout
 from smm4h.data.posts import stream_posts
 from smm4h.data.writing import Cells, Columns, check_format, write_predictions
@@ -25,7 +23,7 @@ from smm4h.scoring.loading import locate
 from smm4h.scoring.manifest import Manifest
 from smm4h.scoring.spreading import score_chunks
 from smm4h.scoring.summary import summarise
-from smm4h.storage import fingerprint
+from smm4h.storage import fingerprint, locked
 
 DECIMALS = 6
 
@@ -97,11 +95,9 @@ def _workspace(out: Path) -> Iterator[Path]:
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         work.mkdir(exist_ok=True, mode=0o700)
-        with FileLock(work / "lock", blocking=False):
+        with locked(work, out):
             yield work
             shutil.rmtree(work, ignore_errors=True)
-    except Timeout as error:
-        raise UserError(f"Another command is writing {out}. Wait for it, or choose another --out.") from error
     except OSError as error:
         raise UserError(
             f"Could not write {out}: {error.strerror or type(error).__name__}. Free some space or mend the path, "

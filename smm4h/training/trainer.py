@@ -110,7 +110,7 @@ class PostTrainer(Trainer):
 
 def _arguments(model: PreTrainedModel, training: Training, batch_size: int, rows: int, folder: Path) -> Arguments:
     device = best_device()
-    pays = device == "cuda" or getattr(model.config, "hidden_size", 0) >= NARROWEST_FOR_BF16
+    pays = device == "cuda" or model.config.get_text_config().hidden_size >= NARROWEST_FOR_BF16
     bf16 = pays and has_bf16(device) if training.bf16 is None else training.bf16
     steps = training.max_steps
     if steps <= 0:

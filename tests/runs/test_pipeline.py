@@ -10,9 +10,9 @@ import pytest
 
 import smm4h
 from smm4h.errors import UserError
-from smm4h.runs.folder import locked
 from smm4h.runs.reopening import choose_again
 from smm4h.scoring.evaluate import evaluate_file
+from smm4h.storage import locked
 from smm4h.training import lab
 from tests.easy import as_options, posts, results_of, staged, summary_of, write_csv
 
@@ -131,7 +131,7 @@ def test_a_refit_changes_the_weights_and_not_the_choice(run, finished, moved):
 
 
 def test_a_folder_in_use_is_left_alone(run, moved, tmp_path):
-    with locked(moved), pytest.raises(UserError, match="Another run"):
+    with locked(moved), pytest.raises(UserError, match="Another command"):
         run(moved)
     (tmp_path / "model").mkdir()
     with pytest.raises(UserError, match="not a run's folder"):

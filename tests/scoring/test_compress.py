@@ -10,6 +10,7 @@ import pytest
 import torch
 from transformers import AutoModelForSequenceClassification
 
+import smm4h
 from smm4h import UserError, clean, load
 from smm4h.data.posts import Posts
 from smm4h.data.splits import Splits, save_splits
@@ -22,6 +23,7 @@ from smm4h.scoring.export import export_graph
 from smm4h.scoring.lessons import choose_unlabelled
 from smm4h.scoring.runtime import OnnxModel
 from tests import tiny
+from tests.easy import FAST
 
 POSTS = ["i have a fever 😷 @sam", "", "vaccine news " * 40, "today a", "the cough people"]
 
@@ -65,6 +67,14 @@ def test_the_student_agrees_with_its_teacher_and_keeps_its_own_scores(home, resu
     assert np.sum(unscreened.manifest.confusion) == 30
     ensemble, compressed = (line.split()[-1] for line in compression.describe(result).splitlines()[1:3])
     assert (ensemble, compressed) == ("75.0%", f"{unscreened.manifest.scores['test']['f1']:.1%}")
+
+
+def test_by_default_the_student_is_the_heaviest_member_that_exports(easy_data, tiny_bert, tmp_path):
+    settings = FAST | {"candidates": [f"{tiny_bert}:B2", tiny_bert, "linear"], "method": "all", "cleaning": "plain"}
+    run = smm4h.run("task6", easy_data, "quick", tmp_path / "run", settings=settings | {"clean": False})
+    assert compression.compress(run, tmp_path / "small")["agreement"] > 0.9
+    manifest = load(tmp_path / "small").manifest
+    assert (manifest.base_models, manifest.cleaning, manifest.max_length) == (["tiny-bert"], "plain", 32)
 
 
 def test_the_screen_answers_when_sure_and_the_student_otherwise(home, unscreened):

@@ -10,13 +10,13 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
-from filelock import FileLock
 
 from smm4h import UserError, load
 from smm4h.data import writing
 from smm4h.models.linear import LinearModel
 from smm4h.scoring import loading, spreading
 from smm4h.scoring.predict import predict_file
+from smm4h.storage import locked
 
 
 def read(path):
@@ -180,7 +180,7 @@ def test_a_file_that_changes_while_it_is_scored_gives_no_output(linear, posts, t
 
 
 def test_two_commands_cannot_write_one_file(linear, posts, tmp_path):
-    with FileLock(tmp_path / ".out.csv.partial/lock"), pytest.raises(UserError, match="Another command"):
+    with locked(tmp_path / ".out.csv.partial"), pytest.raises(UserError, match="Another command"):
         predict_file(linear, posts, tmp_path / "out.csv")
 
 
