@@ -10,7 +10,8 @@ presets:
     search: {trials: 5, batch_sizes: [12, 20], learning_rates: null}
   cpu:
     training: {fewest_epochs: 2, step_limit: 1200, max_length: 128}
-    candidates: [sentence-transformers/all-MiniLM-L6-v2, FacebookAI/roberta-base, linear]
+    # No small encoder competes: one that is 4 points worse on unseen posts can still win on 700 validation posts.
+    candidates: [FacebookAI/roberta-base, linear]
     scout: {model: sentence-transformers/all-MiniLM-L6-v2, rows: 2000}
     same_steps: true
     # Each trial is also a member for the ensemble, so none is stopped early.
