@@ -10,6 +10,7 @@ from transformers import pipeline
 
 import smm4h
 from smm4h import cli
+from smm4h.models import checkpoints
 from smm4h.training import job
 from tests.easy import FAST, as_options, posts, summary_of, write_csv
 from tests.hub.stand_in import stand_in_hub
@@ -70,12 +71,13 @@ def test_training_again_keeps_the_model_that_is_there(train, tmp_path):
     assert summary_of(tmp_path / "model") == before
 
 
-def test_without_extras_text_is_raw_and_nothing_is_calibrated(train, tmp_path):
-    train(model="linear", extras=False)
-    assert summary_of(tmp_path / "model")["estimate"]["f1"] == pytest.approx(
-        summary_of(tmp_path / "model")["validation"]["f1"]
-    )
-    assert smm4h.load(tmp_path / "model").manifest.cleaning == "none"
+@pytest.mark.parametrize("extras", [True, False])
+def test_extras_switch_r_drop_and_calibration(extras, train, tmp_path, monkeypatch):
+    fitted = []
+    monkeypatch.setattr(checkpoints, "fold_calibration", lambda model, scale, bias: fitted.append(scale != 1))
+    train(extras=extras, max_steps=1)
+    (trial,) = summary_of(tmp_path / "model")["trials"].values()
+    assert [bool(trial["training"]["r_drop"]), *fitted] == [extras, extras]
 
 
 def test_three_classes_are_scored_by_macro_f1(train, tmp_path):

@@ -17,6 +17,7 @@ from smm4h.scoring.manifest import MANIFEST
 from smm4h.selection.ensemble import Rule
 from smm4h.storage import locked, read_versioned, remove, write_json
 from smm4h.training.corpus import Corpus
+from smm4h.training.defaults import extras
 from smm4h.training.lab import Lab
 from smm4h.training.trial import Trial
 
@@ -42,6 +43,8 @@ def train_one(recipe: Recipe, model: str, train: Path, valid: Path | None, out: 
     work = out / WORK
     lab = Lab(recipe, Corpus.of(splits, recipe.metric), work)
     trial = lab.trial(model)
+    if recipe.extras:
+        trial = trial.with_training(**extras(trial.candidate, trial.training))
     name = identity(lab, trial.key)
     if finished_as(out) == name:
         say(f"{out} already holds this model.")

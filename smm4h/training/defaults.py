@@ -9,8 +9,9 @@ from smm4h.training.settings import Training
 
 # A small data set needs more passes than a large one before a new head has learnt anything.
 FEWEST_POSTS_SEEN = 6000
+NARROW = 512
 # By the encoder's greatest hidden size: narrow ones bear, and need, larger steps. Shallow ones get twice these.
-LEARNING_RATES = {512: 1.5e-4, 768: 5e-5, math.inf: 2.5e-5}
+LEARNING_RATES = {NARROW: 1.5e-4, 768: 5e-5, math.inf: 2.5e-5}
 SHALLOW = 6
 # The embeddings' learning rate as a share of the head's, however many layers lie between.
 LOWEST_SHARE = 0.21
@@ -25,6 +26,14 @@ def default_cleaning(candidate: Candidate) -> str:
     """Return the style that a model was pretrained on. An encoder with no fillers of its own gets raw text."""
     style = backbone(candidate.name).style
     return "none" if style == "plain" and candidate.is_encoder else style
+
+
+def extras(candidate: Candidate, training: Training) -> dict[str, Any]:
+    """Return the settings that add work, which a single training can afford: R-Drop, for a narrow encoder."""
+    from smm4h.models.encoders import read_config
+
+    narrow = candidate.is_encoder and read_config(candidate.name).hidden_size <= NARROW
+    return {"r_drop": 1} if narrow and training.r_drop is None else {}
 
 
 def _epochs(rows: int, fewest: int, most: int) -> int:

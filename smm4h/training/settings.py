@@ -55,4 +55,5 @@ class Training(Section):
     step_limit: int | None = Field(None, gt=0)
     dropout: float | None = Field(None, ge=0, lt=1)
     layer_decay: float | None = Field(None, gt=0, le=1)
+    r_drop: float | None = Field(None, ge=0)
     patience: int | None = Field(None, ge=0)

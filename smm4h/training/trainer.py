@@ -26,6 +26,7 @@ from smm4h.ranks import world
 from smm4h.selection.metrics import Metric
 from smm4h.training.batches import EpochLoader, Examples, Shares, make_batch
 from smm4h.training.callbacks import Checkpoints, Progress, Pruning, best_epoch, curve, last_checkpoint
+from smm4h.training.loss import summed_loss
 from smm4h.training.optimizers import build_optimizer, only_used_embeddings
 from smm4h.training.rungs import Bars, falls_short
 from smm4h.training.scores import score_logits
@@ -47,12 +48,6 @@ def is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error)
 
 
-def summed_loss(outputs: Any, labels: torch.Tensor, num_items_in_batch: Any = None) -> torch.Tensor:
-    """Cross-entropy over the whole step's posts. A mean would be multiplied by accumulation and by the processes."""
-    posts = len(labels) if num_items_in_batch is None else num_items_in_batch / labels.shape[1]
-    return -(labels.clamp(min=0) * outputs.logits.float().log_softmax(-1)).sum() / posts
-
-
 class Arguments(TrainingArguments):
     """Several GPUs are used by several processes, never by `DataParallel` within one."""
 
@@ -65,13 +60,16 @@ class PostTrainer(Trainer):
     """The stock loop, with our batches and optimizers, and failures that all processes agree on."""
 
     def __init__(self, training: Training, batch_size: int, **stock: Any) -> None:
-        super().__init__(compute_loss_func=summed_loss, **stock)
+        super().__init__(compute_loss_func=partial(summed_loss, r_drop=training.r_drop or 0), **stock)
         self.training, self.batch_size = training, batch_size
         self.remove_callback(PrinterCallback)
 
     def get_train_dataloader(self) -> EpochLoader:
         shares = Shares(len(self.train_dataset), self.batch_size, self.args.seed, world().rank, world().size)
-        return EpochLoader(self.train_dataset, batch_sampler=shares, collate_fn=self.data_collator)
+        copies = 2 if self.training.r_drop else 1
+        return EpochLoader(
+            self.train_dataset, batch_sampler=shares, collate_fn=lambda rows: self.data_collator(rows * copies)
+        )
 
     def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
         self.optimizer = build_optimizer(self.model, self.get_decay_parameter_names(self.model), self.training)

@@ -1,6 +1,7 @@
 import contextlib
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,8 +13,9 @@ from transformers import TrainerCallback
 from transformers.integrations.integration_utils import INTEGRATION_TO_CALLBACK
 
 from smm4h.training import callbacks, trainer
-from smm4h.training.batches import Shares
+from smm4h.training.batches import IGNORED, Shares
 from smm4h.training.job import build_model
+from smm4h.training.loss import summed_loss
 from smm4h.training.optimizers import build_optimizer
 from tests.easy import lab_in
 
@@ -73,6 +75,23 @@ def test_accumulation_equals_one_large_batch(tmp_path, easy_data, tiny_bert):
     large = probabilities(tmp_path, easy_data, tiny_bert, per_device_train_batch_size=24, **settings)
     small = {"per_device_train_batch_size": 8, "gradient_accumulation_steps": 3}
     np.testing.assert_allclose(probabilities(tmp_path, easy_data, tiny_bert, **small, **settings), large, atol=1e-4)
+
+
+def test_r_drop_changes_training_only_where_dropout_makes_two_answers_differ(tmp_path, easy_data, tiny_bert):
+    def gap(dropout):
+        settings = {"training.dropout": dropout, "adam_epsilon": 1, "learning_rate": 1}
+        return np.abs(
+            np.subtract(*(probabilities(tmp_path, easy_data, tiny_bert, r_drop=x, **settings) for x in (0, 5)))
+        ).max()
+
+    assert gap(0) < 1e-4 < gap(0.3)
+
+
+def test_r_drop_adds_the_two_way_divergence_of_real_posts():
+    odds = torch.tensor([[0.9, 0.1], [0.5, 0.5], [0.6, 0.4], [0.1, 0.9]], requires_grad=True)
+    outputs, labels = SimpleNamespace(logits=odds.log()), torch.tensor([[1.0, 0.0], [IGNORED, IGNORED]] * 2)
+    divergence = 0.3 * np.log(0.9 / 0.6) + 0.3 * np.log(0.4 / 0.1)
+    assert summed_loss(outputs, labels, 4, r_drop=1).item() == pytest.approx(-np.log(0.54) / 2 + divergence)
 
 
 def test_training_only_the_used_embeddings_changes_no_weight(tmp_path, easy_data, tiny_bert, monkeypatch):
