@@ -32,7 +32,7 @@ from smm4h.training.trainer import fit
 
 BATCH_SIZE = 16
 MAX_LENGTH = 128
-SETTINGS = {"learning_rate": 1e-4, "warmup_steps": 0.1, "lr_scheduler_type": "linear"}
+SETTINGS = {"learning_rate": 1e-4, "warmup_steps": 0.1, "lr_scheduler_type": "linear", "adam_epsilon": 1e-8}
 
 
 def stock(model, tokenizer, texts, labels, folder, padding=False, **settings):

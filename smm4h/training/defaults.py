@@ -15,6 +15,8 @@ LEARNING_RATES = {NARROW: 1.5e-4, 768: 5e-5, math.inf: 2.5e-5}
 SHALLOW = 6
 # The embeddings' learning rate as a share of the head's, however many layers lie between.
 LOWEST_SHARE = 0.21
+# AdaBelief adds its epsilon under the square root, where Adam's value would drown small gradients.
+EPSILONS = {"adamw": 1e-8, "adabelief": 1e-16}
 
 
 def default_batch_size(candidate: Candidate) -> int:
@@ -70,5 +72,5 @@ def complete(wanted: Training, candidate: Candidate, rows: int, options: CnnBigr
     if candidate.name == LINEAR:
         return Training()
     own = _cnn_bigru_defaults(options, rows, wanted) if options else _encoder_defaults(candidate.name, rows, wanted)
-    defaults = {"lr_scheduler_type": "linear", "warmup_steps": 0.1} | own
+    defaults = {"lr_scheduler_type": "linear", "warmup_steps": 0.1, "adam_epsilon": EPSILONS[wanted.optim]} | own
     return Training(**defaults | wanted.model_dump(exclude_none=True) | {"max_length": own["max_length"]})

@@ -22,7 +22,7 @@ def _depths(names: list[str]) -> dict[str, int]:
 
 def build_optimizer(model: nn.Module, decayed: Collection[str], training: Training) -> torch.optim.Optimizer:
     """Return the optimizer, with the learning rate scaled by `layer_decay` for each layer down from the head."""
-    assert training.learning_rate and training.layer_decay
+    assert training.learning_rate and training.layer_decay and training.adam_epsilon
     parameters = {name: value for name, value in model.named_parameters() if value.requires_grad}
     grouped = defaultdict(list)
     for name, depth in _depths(list(parameters)).items():

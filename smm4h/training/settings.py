@@ -42,7 +42,7 @@ class Training(Section):
     weight_decay: float = Field(0.0, ge=0)
     adam_beta1: float = Field(0.9, ge=0, lt=1)
     adam_beta2: float = Field(0.999, ge=0, lt=1)
-    adam_epsilon: float = Field(1e-8, gt=0)
+    adam_epsilon: float | None = Field(None, gt=0)
     max_grad_norm: float = Field(1.0, ge=0)
     label_smoothing_factor: float = Field(0.0, ge=0, lt=1)
     seed: int = Field(1, ge=0, lt=2**31)

@@ -20,6 +20,7 @@ from smm4h.training.optimizers import build_optimizer
 from tests.easy import lab_in
 
 CNN = {"vectors": "random", "word_size": 8, "char_size": 4, "filters": 4, "hidden_size": 4}
+CNN |= {"per_device_train_batch_size": 16}
 
 
 def trained(folder, data, model, **settings):
