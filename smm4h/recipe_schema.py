@@ -54,7 +54,7 @@ class Select(Section):
 
     enabled: bool = True
     candidates: Candidates = ["sentence-transformers/all-MiniLM-L6-v2"]
-    seeds: int = Field(1, ge=1, le=100)
+    seeds: int = Field(default=1, ge=1, le=100)
     report_test: bool = False
     title: str = "Models (Table 5)"
 
@@ -105,7 +105,7 @@ class Search(Space):
     """Stage 4."""
 
     enabled: bool = False
-    trials: int = Field(20, ge=0, le=10_000)
+    trials: int = Field(default=20, ge=0, le=10_000)
     prune: bool = True
 
 
@@ -115,7 +115,7 @@ class Ensemble(Section):
     enabled: bool = True
     method: Method = "greedy"
     pool: Literal["all", "search"] = "all"
-    pool_size: int = Field(10, ge=1, le=LARGEST_POOL)
+    pool_size: int = Field(default=10, ge=1, le=LARGEST_POOL)
     calibrate: bool = True
     threshold: bool = True
 
@@ -124,7 +124,7 @@ class Scout(Section):
     """A small encoder that compares cleaning and augmentation on a subsample, in place of the selected model."""
 
     model: str | None = None
-    rows: int = Field(2000, ge=10)
+    rows: int = Field(default=2000, ge=10)
 
 
 class Push(Section):

@@ -45,7 +45,7 @@ class _OneDnnLinear(torch.autograd.Function):
         return _product(rows, weight, bias)
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor]:  # type: ignore[override]
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         rows, weight = ctx.saved_tensors
         flat = gradient.flatten(0, -2)
         return _product(gradient, weight.T), _product(flat.T, rows.flatten(0, -2).T), flat.sum(0)

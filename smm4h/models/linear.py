@@ -72,7 +72,7 @@ class LinearModel:
 
 def _tf_idf(block: Counts, idf: np.ndarray) -> np.ndarray:
     """Weigh counts, giving each post's words unit length, and its characters too."""
-    values = (1 + np.log(block.count)) * idf[block.bucket]
+    values = (1 + np.log(block.times)) * idf[block.bucket]
     group = 2 * block.row + (block.bucket >= BUCKETS // 2)
     lengths = np.sqrt(np.bincount(group, values * values))
     return values / np.maximum(lengths, 1e-12)[group]

@@ -23,7 +23,7 @@ class Counts(NamedTuple):
     rows: int
     row: np.ndarray
     bucket: np.ndarray
-    count: np.ndarray
+    times: np.ndarray
 
 
 def count_ngrams(texts: Sequence[str]) -> Iterator[Counts]:

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import AttentionInterface, PreTrainedModel
 from transformers.modeling_outputs import BaseModelOutputWithPoolingAndCrossAttentions
+from transformers.models.bert.modeling_bert import BertLayer, BertSelfAttention
 
 from smm4h.models import kernels
 
@@ -68,7 +69,7 @@ class Pack:
         return [part.unflatten(0, mask.shape).transpose(1, 2) for part, mask in zip(parts, self.masks, strict=True)]
 
 
-def _attend_group(module: nn.Module, query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
+def _attend_group(module: BertSelfAttention, query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
     mask = mask[:, None, None]
     if query.is_cpu and module.training:
         # The CPU has no fused attention with dropout, and its fallback is slower than these lines.
@@ -82,20 +83,20 @@ def _attend_group(module: nn.Module, query: Tensor, key: Tensor, value: Tensor, 
     return functional.scaled_dot_product_attention(query, key, value, mask, rate, scale=module.scaling)
 
 
-def _attend(module: nn.Module, queries: list[Tensor], key: Tensor, value: Tensor, pack: Pack) -> Tensor:
+def _attend(module: BertSelfAttention, queries: list[Tensor], key: Tensor, value: Tensor, pack: Pack) -> Tensor:
     """Attend within each post, giving (queries, heads, width) in the order of the groups."""
     groups = zip(queries, pack.unpack(key), pack.unpack(value), pack.masks, strict=True)
     return torch.cat([_attend_group(module, *group).transpose(1, 2).flatten(0, 1) for group in groups])
 
 
 def _packed_attention(
-    module: nn.Module, query: Tensor, key: Tensor, value: Tensor, pack: Pack, **_: Any
+    module: BertSelfAttention, query: Tensor, key: Tensor, value: Tensor, pack: Pack, **_: Any
 ) -> tuple[Tensor, None]:
     query, key, value = (states.squeeze(0).transpose(0, 1) for states in (query, key, value))
     return _attend(module, pack.unpack(query), key, value, pack).index_select(0, pack.gathered)[None], None
 
 
-def _first_tokens(layer: nn.Module, states: Tensor, pack: Pack) -> Tensor:
+def _first_tokens(layer: BertLayer, states: Tensor, pack: Pack) -> Tensor:
     """Compute a layer's output for each post's first token, as (posts, 1, hidden)."""
     attention, first = layer.attention.self, states[pack.firsts]
     projected = attention.query(first), attention.key(states), attention.value(states)

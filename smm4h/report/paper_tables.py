@@ -97,7 +97,13 @@ def _search(ledger: Ledger, outcome: Outcome) -> Table:
     for key in sorted(finished, key=ledger.merit, reverse=True)[:SEARCH_ROWS]:
         trial, training = ledger.trials[key], ledger.trials[key].training
         rates = (f"{value:.2e}" for value in (training.learning_rate, training.adam_epsilon, training.weight_decay))
-        settings = [trial.model.split("/")[-1], trial.batch_size, training.optim, *rates, str(training.seed)]
+        settings: list[Cell] = [
+            trial.model.split("/")[-1],
+            trial.batch_size,
+            training.optim,
+            *rates,
+            str(training.seed),
+        ]
         rows.append([key[:6], *settings, *_cells(ledger.results[key].scores)])
     stopped = sum(ledger.results[key].status == "stopped" for key in outcome.options)
     failed = len(outcome.options) - len(finished) - stopped

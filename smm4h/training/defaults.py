@@ -73,4 +73,4 @@ def complete(wanted: Training, candidate: Candidate, rows: int, options: CnnBigr
         return Training()
     own = _cnn_bigru_defaults(options, rows, wanted) if options else _encoder_defaults(candidate.name, rows, wanted)
     defaults = {"lr_scheduler_type": "linear", "warmup_steps": 0.1, "adam_epsilon": EPSILONS[wanted.optim]} | own
-    return Training(**defaults | wanted.model_dump(exclude_none=True) | {"max_length": own["max_length"]})
+    return Training.model_validate(defaults | wanted.model_dump(exclude_none=True) | {"max_length": own["max_length"]})

@@ -61,6 +61,7 @@ def build_model(trial: Trial, labels: list[str]) -> tuple[PreTrainedModel, PreTr
     """Return a trial's model, seeded and untrained, and its tokenizer."""
     quiet_transformers()
     training = trial.training
+    assert training.max_length
     set_seed(training.seed)
     if trial.candidate.is_encoder:
         model, tokenizer = build_encoder(trial.candidate, trial.revision, labels, trial.cleaning, training.dropout)

@@ -84,5 +84,7 @@ class Ledger:
 
     def best_of(self, keys: list[str]) -> list[str]:
         """Return as many of the trials as the pool holds, best first."""
-        order = rank(self.probabilities(keys), self.corpus.valid_classes, self.corpus.metric) if keys else []
+        if not keys:
+            return []
+        order = rank(self.probabilities(keys), self.corpus.valid_classes, self.corpus.metric)
         return [keys[index] for index in order][: self.recipe.ensemble.pool_size]

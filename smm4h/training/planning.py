@@ -57,5 +57,6 @@ class Planner:
             batch_size=0 if candidate.name == LINEAR else batch_size,
             cleaning=style_for(candidate, style),
             options=options.model_dump() if options else {},
-            **{"balance": recipe.balance} | changes,
+            balance=changes.pop("balance", recipe.balance),
+            **changes,
         )

@@ -75,7 +75,7 @@ def train_student(
     else:
         defaults = {"num_train_epochs": int(np.clip(round(POSTS_SEEN / len(texts)), *EPOCHS))}
     chosen = wanted.model_dump(exclude_none=True, include=set(Training.model_fields))
-    training = complete(Training(**defaults | chosen), candidate, len(texts))
+    training = complete(Training.model_validate(defaults | chosen), candidate, len(texts))
     assert training.max_length
     style = member.cleaning if member else default_cleaning(candidate)
     batch_size = training.per_device_train_batch_size or default_batch_size(candidate)

@@ -32,7 +32,7 @@ def test_every_ngram_is_counted_once(words):
     [block] = ngrams.count_ngrams([" ".join(words)])
     characters = sum(max(0, len(word) + 3 - size) for word in words for size in range(2, 6))
     upper = block.bucket >= ngrams.BUCKETS // 2
-    assert (block.count[~upper].sum(), block.count[upper].sum()) == (2 * len(words) - 1, characters)
+    assert (block.times[~upper].sum(), block.times[upper].sum()) == (2 * len(words) - 1, characters)
 
 
 def test_the_hashes_that_saved_models_rely_on_do_not_change():

@@ -29,13 +29,17 @@ def launch(*words, joined=True):
 
 @pytest.mark.parametrize("family", ["encoder", "attentive-cnn-bigru"])
 def test_two_processes_train_as_one_does(family, easy_data, tiny_bert, tmp_path):
-    model, own = (tiny_bert, {}) if family == "encoder" else (family, CNN | {"optim": "adabelief"})
+    model, own = (
+        (tiny_bert, {}) if family == "encoder" else (family, CNN | {"optim": "adabelief", "adam_epsilon": 1e-3})
+    )
     settings = EXACT | {"learning_rate": 0.5, "adam_epsilon": 1, "patience": 2, "extras": False} | own
     files = ["--train", easy_data / "train.csv", "--valid", easy_data / "valid.csv", "--model", model]
     ran = launch("train", *files, "--out", tmp_path / "two", *as_options(settings | {"per_device_train_batch_size": 8}))
     assert ran.returncode == 0, ran.stderr
     assert ran.stdout.count("Validation F1") == 1
-    train_one(load_recipe(None, None, settings), model, *files[1:4:2], tmp_path / "one")
+    train_one(
+        load_recipe(None, None, settings | {"per_device_train_batch_size": 16}), model, *files[1:4:2], tmp_path / "one"
+    )
     one, two = (load_file(tmp_path / name / "model.safetensors") for name in ("one", "two"))
     assert one["classifier.bias"].abs().max() > 1e-3
     torch.testing.assert_close(two, one, atol=1e-5, rtol=0)

@@ -3,6 +3,8 @@
 Sections, equations and figures are those of Selvarajah and Nawarathna (doi:10.3897/jucs.84130).
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, linear
@@ -111,7 +113,7 @@ class CnnBigruForSequenceClassification(PreTrainedModel):
         self.characters = CharacterEncoder(config) if config.fusion != "words" else None
         self.gate = EmbeddingGate(config.word_size) if config.fusion == "gate" else None
         size = config.word_size * (2 if config.fusion == "concatenate" else 1)
-        self.sub_modules = nn.ModuleList(SubModule(config, size, width) for width in config.kernel_sizes)
+        self.sub_modules: Any = nn.ModuleList(SubModule(config, size, width) for width in config.kernel_sizes)
         self.classifier = nn.Linear(config.hidden_size, config.num_labels)
         self.post_init()
 
