@@ -22,6 +22,7 @@ presets:
   cpu:
     seeds: 1
     fewest_epochs: 1
+    r_drop: 0
   paper:
     # The paper gives no settings for these models, and Table 5's rate is too high for BERT.
     training: {learning_rate: 2e-5, num_train_epochs: 10, layer_decay: 1}

@@ -10,6 +10,10 @@ select: {candidates: [attentive-cnn-bigru], seeds: 5, report_test: true, title: 
 presets:
   quick:
     step_limit: 150
+  cpu:
+    # On held-out posts the small model does better with R-Drop and a moved threshold than with class weights.
+    balance: none
+    r_drop: 1
   gpu:
     cnn_bigru: &table5 {vectors: glove, vocabulary_size: 200000, word_size: 200, char_size: 100, filters: 200, hidden_size: 256}
   paper:

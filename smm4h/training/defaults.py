@@ -31,11 +31,11 @@ def default_cleaning(candidate: Candidate) -> str:
 
 
 def extras(candidate: Candidate, training: Training) -> dict[str, Any]:
-    """Return the settings that add work, which a single training can afford: R-Drop, for a narrow encoder."""
+    """Return the settings that add work, which a single training can afford: R-Drop, for the small models."""
     from smm4h.models.encoders import read_config
 
-    narrow = candidate.is_encoder and read_config(candidate.name).hidden_size <= NARROW
-    return {"r_drop": 1} if narrow and training.r_drop is None else {}
+    small = read_config(candidate.name).hidden_size <= NARROW if candidate.is_encoder else candidate.name == CNN_BIGRU
+    return {"r_drop": 1} if small and training.r_drop is None else {}
 
 
 def _epochs(rows: int, fewest: int, most: int) -> int:
@@ -60,7 +60,7 @@ def _encoder_defaults(name: str, rows: int, wanted: Training) -> dict[str, Any]:
 def _cnn_bigru_defaults(options: CnnBigruOptions, rows: int, wanted: Training) -> dict[str, Any]:
     return {
         "num_train_epochs": _epochs(rows, 6, 20),
-        "learning_rate": min(1e-2, 0.3 / options.hidden_size),
+        "learning_rate": min(1e-2, 0.4 / options.hidden_size),
         "layer_decay": 1,
         "max_length": wanted.max_length or backbone(CNN_BIGRU).max_length,
         "patience": 3,
