@@ -4,7 +4,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from huggingface_hub import snapshot_download
+from huggingface_hub import snapshot_download, try_to_load_from_cache
 from huggingface_hub.errors import HFValidationError
 
 from smm4h.errors import UserError
@@ -39,6 +39,9 @@ def _from_hub(name: str) -> Path:
     except HFValidationError as error:
         raise UserError(f"The model {name!r} is neither a folder nor a Hub id.") from error
     except Exception as error:  # The client raises many unrelated types for refused and broken connections.
+        # Another program may have cached only the files that it needed, which the client counts as incomplete.
+        if isinstance(config := try_to_load_from_cache(name, "config.json"), str):
+            return Path(config).parent
         raise UserError(
             f"The model {name!r} is not a folder, is not cached, and could not be downloaded from the Hub "
             f"({getattr(error, 'strerror', None) or type(error).__name__}). Check its name and your connection, "

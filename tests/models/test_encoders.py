@@ -75,6 +75,18 @@ def test_half_precision_checkpoints_train_in_float32(tmp_path):
     assert build(folder)[0].dtype == torch.float32
 
 
+def test_a_cached_model_is_used_when_the_hub_is_out_of_reach(tmp_path, monkeypatch):
+    def unreachable(*_, **__):
+        raise ConnectionError
+
+    snapshot = tiny.bert(tmp_path / "models--lab--cached/snapshots" / ("a" * 40))
+    (snapshot.parents[1] / "refs").mkdir()
+    (snapshot.parents[1] / "refs/main").write_text(snapshot.name)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("smm4h.models.sources.snapshot_download", unreachable)
+    assert (locate("lab/cached"), revision("lab/cached")) == (snapshot, snapshot.name)
+
+
 def test_a_missing_model_is_named_with_the_fix(tmp_path):
     with pytest.raises(UserError, match=r"nobody/nothing.*local copy"):
         locate("nobody/nothing")
