@@ -3,5 +3,5 @@ pool: all
 pool_size: 10
 # best, all, top-5, power-set (the paper's), bagged-power-set, greedy or bagged-greedy.
 method: greedy
-calibrate: true
+# With calibration, which every method but power-set has unless calibrate says otherwise.
 threshold: true

@@ -25,4 +25,4 @@ presets:
       lr_scheduler_type: constant
       warmup_steps: 0
       patience: 3
-    ensemble: {calibrate: false, threshold: false}
+    ensemble: {calibrate: false}

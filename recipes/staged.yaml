@@ -40,4 +40,4 @@ presets:
       trials: 100
       prune: false
       models: [selected, vinai/bertweet-covid19-base-cased, digitalepidemiologylab/covid-twitter-bert]
-    ensemble: {method: power-set, pool: search, calibrate: false, threshold: false}
+    ensemble: {method: power-set, pool: search, calibrate: false}

@@ -116,7 +116,7 @@ class Ensemble(Section):
     method: Method = "greedy"
     pool: Literal["all", "search"] = "all"
     pool_size: int = Field(default=10, ge=1, le=LARGEST_POOL)
-    calibrate: bool = True
+    calibrate: bool | None = None
     threshold: bool = True
 
 

@@ -1,4 +1,5 @@
 import os
+import secrets
 import tempfile
 
 import pytest
@@ -10,6 +11,8 @@ os.environ |= {
     "TOKENIZERS_PARALLELISM": "false",
     "ORT_DISABLE_TELEMETRY": "1",
 }
+# Ray keeps one token for the life of a process, and would otherwise write it into the home folder.
+os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
 _cache = tempfile.TemporaryDirectory()
 os.environ["SMM4H_CACHE"] = _cache.name
 

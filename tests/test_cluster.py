@@ -50,7 +50,6 @@ class TestLocal:
     @staticmethod
     def workers(tmp_path_factory):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))  # Ray keeps a token there.
             patch.setenv("CUDA_VISIBLE_DEVICES", "")
             patch.setenv("OMP_NUM_THREADS", "7")
             patch.chdir(tmp_path_factory.mktemp("directory"))

@@ -10,6 +10,7 @@ import numpy as np
 from smm4h.console import say
 from smm4h.models.backbones import LINEAR
 from smm4h.models.linear import LinearModel
+from smm4h.recipe_schema import Recipe
 from smm4h.scoring.evaluate import score_with_progress
 from smm4h.scoring.loading import Classifier
 from smm4h.scoring.manifest import Manifest, Member
@@ -38,6 +39,13 @@ class Decision:
         """The scores as summaries and model cards hold them."""
         expected = {name: getattr(self.estimate, name) for name in ("f1", "low", "high")}
         return {"validation": self.validation, "estimate": expected}
+
+
+def rule_for(recipe: Recipe, method: str) -> Rule:
+    """Return the recipe's rule with a method. The power set is the best as it stands, so by default it is left so."""
+    settings = recipe.ensemble
+    calibrate = recipe.extras and method != "power-set" if settings.calibrate is None else settings.calibrate
+    return Rule(method, settings.pool_size, calibrate, calibrate and settings.threshold)
 
 
 def decide(ledger: Ledger, pool: list[str], rule: Rule) -> Decision:

@@ -16,7 +16,7 @@ from smm4h.report.page import write_report
 from smm4h.report.paper_tables import paper_tables
 from smm4h.report.tables import Table, print_tables
 from smm4h.runs.folder import RECORD, SUMMARY, make_way
-from smm4h.runs.packaging import Decision, decide, trial_probabilities, write_model
+from smm4h.runs.packaging import Decision, decide, rule_for, trial_probabilities, write_model
 from smm4h.runs.request import Request
 from smm4h.runs.summary import conclude, identity, summarise
 from smm4h.selection.ensemble import Choice, Rule
@@ -55,8 +55,7 @@ def _decisions(run: Run) -> tuple[Decision, list[Decision]]:
     if not pool:
         raise UserError(f"No trial in {run.folder} has its weights. Repeat the command that made the run.")
     together = run.request.reaches("ensemble", ledger.recipe)
-    fitted = (settings.calibrate, settings.threshold) if ledger.recipe.extras else (False, False)
-    shipped = decide(ledger, pool, Rule(settings.method if together else "best", settings.pool_size, *fitted))
+    shipped = decide(ledger, pool, rule_for(ledger.recipe, settings.method if together else "best"))
     rules = [Rule(method, settings.pool_size, calibrate=False) for method in PAPER_METHODS if together]
     return shipped, [shipped if rule == shipped.rule else decide(ledger, pool, rule) for rule in rules]
 

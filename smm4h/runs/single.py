@@ -10,11 +10,10 @@ from smm4h.data.splits import splits_from_files
 from smm4h.errors import UserError
 from smm4h.recipe_schema import Recipe
 from smm4h.runs.folder import SUMMARY, finished_as
-from smm4h.runs.packaging import decide, write_model
+from smm4h.runs.packaging import decide, rule_for, write_model
 from smm4h.runs.preflight import announce, check_all, training_checks
 from smm4h.runs.summary import conclude, identity, summarise
 from smm4h.scoring.manifest import MANIFEST
-from smm4h.selection.ensemble import Rule
 from smm4h.storage import locked, read_versioned, remove, write_json
 from smm4h.training.corpus import Corpus
 from smm4h.training.defaults import extras
@@ -53,8 +52,7 @@ def train_one(recipe: Recipe, model: str, train: Path, valid: Path | None, out: 
         raise UserError(f"{out} is already in use. Choose a new --out, or delete that one.")
     with locked(work, out):
         _train(lab, trial)
-        fitted = (recipe.ensemble.calibrate, recipe.ensemble.threshold) if recipe.extras else (False, False)
-        decision = decide(lab, [trial.key], Rule("best", 1, *fitted))
+        decision = decide(lab, [trial.key], rule_for(recipe, "best"))
         members = lab.refit([trial.key]) if recipe.refit else [trial.key]
         remove(work / "model")
         write_model(lab, decision, members, False, work / "model")

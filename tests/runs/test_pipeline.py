@@ -119,6 +119,8 @@ def test_the_ensemble_is_chosen_again_without_training(method, moved, easy_data,
     choose_again(moved, {"method": method})
     summary = summary_of(moved)
     assert summary["ensemble"]["method"] == method
+    *papers, shipped = summary["tables"][-1]["rows"]
+    assert (shipped[0] == "Shipped: power-set" and shipped[1:] == papers[-1][1:]) == (method == "power-set")
     assert evaluate_file(moved, easy_data / "valid.csv")["f1"] == pytest.approx(summary["validation"]["f1"])
     with pytest.raises(UserError, match="takes training"):
         choose_again(moved, {"learning_rate": 1})
