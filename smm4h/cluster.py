@@ -85,7 +85,7 @@ def ray_workers(address: str) -> Iterator[Workers]:
     try:
         import ray
     except ImportError as error:
-        raise UserError("--ray needs Ray. Install it with: pip install 'smm4h[ray]'") from error
+        raise UserError("--ray needs Ray. Install the extra smm4h[ray]: in a clone, pip install '.[ray]'") from error
     if ray.is_initialized():
         raise UserError("This process is already connected to Ray. Call ray.shutdown() first.")
     local = address == "local"
