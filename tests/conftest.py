@@ -3,6 +3,7 @@ import secrets
 import tempfile
 
 import pytest
+from hypothesis import settings
 
 # Set before anything imports torch or the Hub's client, and inherited by every process that a test starts.
 os.environ |= {
@@ -15,6 +16,8 @@ os.environ |= {
 os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
 _cache = tempfile.TemporaryDirectory()
 os.environ["SMM4H_CACHE"] = _cache.name
+settings.register_profile("seeded", derandomize=True, deadline=None)
+settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
