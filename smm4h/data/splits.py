@@ -12,7 +12,7 @@ from smm4h.data.labels import match_label, show_labels, tell_positive
 from smm4h.data.layout import Layout
 from smm4h.data.pmi import build_pmi, load_intake, load_jiang
 from smm4h.data.posts import Posts, load_posts, load_unlabelled
-from smm4h.errors import UserError, suggest
+from smm4h.errors import UserError, check_all, suggest
 from smm4h.storage import FORMAT_VERSION, read_versioned, write_json
 
 SPLIT_NAMES = {
@@ -101,14 +101,7 @@ def _read_files(paths: dict[str, Path], layout: Layout) -> dict[str, Posts]:
 
 
 def _read_all(readers: Mapping[str, Callable[[], Posts]]) -> dict[str, Posts]:
-    parts, problems = {}, []
-    for name, read in readers.items():
-        try:
-            parts[name] = read()
-        except UserError as error:
-            problems.append(str(error))
-    _refuse(problems)
-    return parts
+    return dict(zip(readers, check_all(readers.values()), strict=True))
 
 
 def _refuse(problems: list[str]) -> None:

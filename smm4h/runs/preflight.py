@@ -1,35 +1,19 @@
 """Checking the data and every model before any training, so that all that is wrong is named at once."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from smm4h.console import say
 from smm4h.data.files import find_entry
 from smm4h.data.splits import Splits, load_splits, sample_folder
-from smm4h.errors import UserError
+from smm4h.errors import Check, UserError, check_all
 from smm4h.hub.transfer import check_push
 from smm4h.models.backbones import CNN_BIGRU, Candidate
 from smm4h.models.sources import locate
 from smm4h.recipe_schema import SELECTED, Recipe
 from smm4h.runs.request import Request
 from smm4h.text.paraphrase import Paraphrases, back_translate, paraphrases_from_file
-
-Check = Callable[[], Any]
-
-
-def check_all(checks: Iterable[Check]) -> list[Any]:
-    """Run every check and return what each gave, or raise one error that holds all of their messages."""
-    results, problems = [], []
-    for check in checks:
-        try:
-            results.append(check())
-        except UserError as error:
-            problems.append(str(error))
-    if problems:
-        raise UserError("\n".join(dict.fromkeys(problems)))
-    return results
 
 
 def _check_model(name: str, recipe: Recipe) -> None:

@@ -83,7 +83,7 @@ def _report(run: Run, decision: Decision, tables: list[Table], scores: dict[str,
 
 
 def ship(run: Run, refit: Callable[[list[str]], list[str]] = list) -> None:
-    """Choose the model and write every result. The test posts are first read here, after all has been chosen."""
+    """Choose the model and write every result. The test posts are scored only after all has been chosen."""
     folder, splits, ledger, request = run.folder, run.splits, run.ledger, run.request
     say("Ensemble" if request.reaches("ensemble", ledger.recipe) else "Keeping the best model")
     decision, rivals = _decisions(run)

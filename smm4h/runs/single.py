@@ -7,11 +7,11 @@ from pathlib import Path
 
 from smm4h.console import say
 from smm4h.data.splits import splits_from_files
-from smm4h.errors import UserError
+from smm4h.errors import UserError, check_all
 from smm4h.recipe_schema import Recipe
 from smm4h.runs.folder import SUMMARY, finished_as
 from smm4h.runs.packaging import decide, rule_for, write_model
-from smm4h.runs.preflight import announce, check_all, training_checks
+from smm4h.runs.preflight import announce, training_checks
 from smm4h.runs.summary import conclude, identity, summarise
 from smm4h.scoring.manifest import MANIFEST
 from smm4h.storage import locked, read_versioned, remove, write_json
