@@ -11,9 +11,10 @@ from benchmarks.harness import POSTS_IN_A_LONG_ONE, parser, print_table, timed
 from benchmarks.predict import best_batch_size, open_pipeline
 from smm4h import clean, load
 from smm4h.data.splits import open_splits
-from smm4h.scoring.compress import compress, describe
+from smm4h.distillation.compress import describe
+from smm4h.models.manifest import Manifest
+from smm4h.runs.finished import compress_run
 from smm4h.scoring.loading import Classifier, locate
-from smm4h.scoring.manifest import Manifest
 
 MEMBERS = 5
 
@@ -65,7 +66,7 @@ def main() -> None:
 
             run_recipe("task5", data=options.data, preset="quick", out=run)
         if not options.compressed:
-            print(describe(compress(run, folder)))
+            print(describe(compress_run(run, folder, None, {})))
         compressed, unseen = load(folder), open_splits(run / "posts").valid.texts
         random.Random(0).shuffle(unseen)
         rows = speed_rows(five_members(run), compressed, unseen, options.posts)

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import softmax
 
 from benchmarks.harness import print_table, timed
-from smm4h.selection.metrics import Metric
+from smm4h.base.task import Task
 from smm4h.selection.power_set import best_subset
 
 BASELINE_MODELS = 16
@@ -52,7 +52,7 @@ def numpy_best(probabilities: np.ndarray, labels: np.ndarray) -> float:
             positive = (masks @ margins > 0).astype(np.float32)
             scores = 2 * (positive @ truth) / (positive.sum(1) + truth.sum())
         else:
-            scores = Metric("macro", classes).f1_each((masks @ flat).reshape(-1, rows, classes).argmax(-1), labels)
+            scores = Task(("",) * classes, "macro").f1((masks @ flat).reshape(-1, rows, classes).argmax(-1), labels)
         best = max(best, float(scores.max()))
     return best
 

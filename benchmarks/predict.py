@@ -13,9 +13,9 @@ import numpy as np
 
 from benchmarks.harness import parser, posts, print_table, timed
 from smm4h import clean
-from smm4h.models.linear import LinearModel
+from smm4h.models import linear
+from smm4h.models.manifest import Manifest
 from smm4h.scoring.loading import locate
-from smm4h.scoring.manifest import Manifest
 from smm4h.scoring.predict import predict_file
 
 BATCH_SIZES = (1, 4, 8, 16, 32, 64)
@@ -41,10 +41,8 @@ def open_pipeline(folder: Path):
     """Return the stock way to score cleaned posts with a saved model."""
     from transformers import pipeline
 
-    from smm4h.models.checkpoints import quiet_transformers
     from smm4h.models.registry import register_models
 
-    quiet_transformers()
     register_models()
     classify = pipeline("text-classification", str(folder), top_k=None)
     return partial(classify, truncation=True, max_length=Manifest.read(folder).max_length)
@@ -58,15 +56,14 @@ def best_batch_size(classify, cleaned: list[str]) -> int:
 
 def untrained_encoder(name: str, folder: Path) -> Path:
     """Save an encoder under a random head, which is as fast as a trained one."""
-    from smm4h.models.backbones import Candidate, backbone
-    from smm4h.models.checkpoints import quiet_transformers, save_checkpoint
-    from smm4h.models.encoders import build_encoder, length_limit
+    from smm4h.base.task import Task
+    from smm4h.models import encoders
+    from smm4h.models.families import ModelSpec
 
-    quiet_transformers()
-    style, labels = backbone(name).style, ["0", "1"]
-    save_checkpoint(*build_encoder(Candidate(name), "", labels, style), folder)
-    manifest = Manifest(kind="transformers", labels=labels, metric="macro", cleaning=style)
-    manifest.model_copy(update={"max_length": length_limit(name, None)}).save(folder)
+    spec, task = ModelSpec(name), Task(("0", "1"))
+    style, length = spec.style("auto"), encoders.defaults(spec, None).max_length
+    encoders.build(spec, task, style, length).save(folder)
+    Manifest(kind="transformers", labels=[*task.labels], metric="macro", cleaning=style, max_length=length).save(folder)
     return folder
 
 
@@ -101,7 +98,7 @@ def memory(options: argparse.Namespace, work: Path) -> None:
     texts, labels = posts(options.data, 2000)
     folder = locate(options.model) if options.model else work / "model"
     if not options.model:
-        LinearModel.fit(texts, np.eye(max(labels) + 1)[labels]).save(folder)
+        linear.fit(texts, np.eye(max(labels) + 1)[labels]).save(folder)
         Manifest(kind="linear", labels=[str(label) for label in range(max(labels) + 1)], metric="macro").save(folder)
 
     def measure(count: int) -> list[str]:

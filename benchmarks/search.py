@@ -5,12 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.harness import parser, print_table, timed
-from smm4h.cluster import ray_workers
+from smm4h.base.cluster import ray_workers
+from smm4h.base.storage import claim
 from smm4h.data.layout import Layout
 from smm4h.data.splits import load_splits
-from smm4h.recipe import load_recipe
+from smm4h.recipe.loading import load_recipe
 from smm4h.training.corpus import Corpus
-from smm4h.training.lab import Lab
+from smm4h.training.experiment import Experiment
+from smm4h.training.leaderboard import Leaderboard
 from smm4h.training.search import run_search
 
 
@@ -26,9 +28,9 @@ def search(options, seed, prune, workers=None):
     recipe = load_recipe(
         None, None, settings | {"num_train_epochs": options.epochs, "balance": "weights", "pool_size": 1}
     )
-    with tempfile.TemporaryDirectory() as folder:
-        lab = Lab(recipe, corpus, Path(folder), workers=workers)
-        return [lab.results[trial.key] for trial in run_search(lab, [lab.trial(options.model)])]
+    with tempfile.TemporaryDirectory() as folder, claim(Path(folder), Path(folder)):
+        experiment = Experiment(Leaderboard(recipe, corpus, Path(folder)), workers)
+        return [entry.result for entry in run_search(experiment, [experiment.candidate(options.model)])]
 
 
 def pruning(options):

@@ -20,15 +20,19 @@ from transformers import (
 )
 
 from benchmarks.harness import parser, posts, print_table, timed
+from smm4h.base.devices import best_device, has_bf16
+from smm4h.base.pretrained import quiet_transformers
+from smm4h.base.storage import claim
+from smm4h.base.task import Task
 from smm4h.data.layout import Layout
 from smm4h.data.splits import load_splits
-from smm4h.models.checkpoints import quiet_transformers
-from smm4h.models.inference import predict_logits, tokenize
-from smm4h.models.kernels import best_device, has_bf16
+from smm4h.models.checkpoint import Checkpoint, tokenize
+from smm4h.models.families import ModelSpec
 from smm4h.training.batches import Examples
 from smm4h.training.corpus import Corpus
 from smm4h.training.settings import Training
 from smm4h.training.trainer import fit
+from smm4h.training.trial import Candidate
 
 BATCH_SIZE = 16
 MAX_LENGTH = 128
@@ -52,7 +56,15 @@ def stock(model, tokenizer, texts, labels, folder, padding=False, **settings):
 def ours(model, tokenizer, texts, labels, folder, **settings):
     """Train as a trial does."""
     examples = Examples(tokenize(tokenizer, texts, MAX_LENGTH)[0], np.eye(model.config.num_labels)[labels])
-    fit(model, tokenizer, examples, Training(layer_decay=1, **SETTINGS, **settings), BATCH_SIZE, Path(folder))
+    candidate = Candidate(ModelSpec("encoder"), "", Training(layer_decay=1, **SETTINGS, **settings), BATCH_SIZE)
+    with claim(Path(folder), Path(folder)):
+        fit(
+            Checkpoint(model, tokenizer, MAX_LENGTH),
+            candidate,
+            Task(("",) * model.config.num_labels),
+            examples,
+            Path(folder),
+        )
 
 
 def train(way, name, texts, labels, epochs=1, seed=1):
@@ -108,8 +120,9 @@ def quality(name, options):
         scores = []
         for seed in range(options.seeds):
             _, model, tokenizer = train(way, name, *posts(options.data, options.posts), epochs=2, seed=seed)
-            logits, _ = predict_logits(model, tokenizer, corpus.valid_texts, MAX_LENGTH)
-            scores.append(corpus.metric.f1(logits.argmax(1), corpus.valid_classes))
+            texts, classes = corpus.held_out()
+            logits, _ = Checkpoint(model, tokenizer, MAX_LENGTH).logits(texts)
+            scores.append(corpus.task.f1(logits.argmax(1), classes))
         return [title, f"{mean(scores):.3f} ± {stdev(scores):.3f}"]
 
     print_table(["Trainer", "Validation F1"], (row(*pair) for pair in {"Stock": stock, "smm4h": ours}.items()))
@@ -122,8 +135,7 @@ def main():
     arguments.add_argument("--posts", type=int, default=640, help="the number of short posts in the large input")
     arguments.add_argument("--seeds", type=int, help="compare F1 over this many seeds, instead of speed")
     options = arguments.parse_args()
-    quiet_transformers()
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, quiet_transformers():
         name = random_bert(posts(options.data, 5000)[0], folder) if options.model == "random" else options.model
         (quality if options.seeds else speed)(name, options)
 

@@ -5,14 +5,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from smm4h.data.posts import read_posts
-    from smm4h.errors import UserError
+    from smm4h.base.errors import UserError
     from smm4h.pipeline import run
     from smm4h.scoring.loading import load
     from smm4h.selection.power_set import best_subset
+    from smm4h.study.reading import read_posts
     from smm4h.text.cleaning import clean
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["UserError", "best_subset", "clean", "load", "read_posts", "run"]
 
 # ONNX Runtime reports its use to Microsoft unless this is set before it is imported.
@@ -20,11 +20,11 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # Imported on first use, so that `smm4h --help` and a compressed model never wait for torch.
 _HOMES = {
-    "UserError": "errors",
+    "UserError": "base.errors",
     "best_subset": "selection.power_set",
     "clean": "text.cleaning",
     "load": "scoring.loading",
-    "read_posts": "data.posts",
+    "read_posts": "study.reading",
     "run": "pipeline",
 }
 
@@ -32,4 +32,6 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'smm4h' has no attribute {name!r}")
-    return getattr(import_module(f"smm4h.{_HOMES[name]}"), name)
+    # Some libraries draw a random number as they are imported.
+    with import_module("smm4h.base.randomness").own_randomness():
+        return globals().setdefault(name, getattr(import_module(f"smm4h.{_HOMES[name]}"), name))

@@ -3,17 +3,17 @@
 import errno
 import json
 import sys
-from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
+from typer.core import TyperCommand
 
 from smm4h import __version__
-from smm4h.errors import UserError
-from smm4h.ranks import launched_processes, world
+from smm4h.base.errors import UserError, check_once
+from smm4h.base.processes import launched_processes, world
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -23,24 +23,34 @@ Pairs = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="C
 Ray = Annotated[str | None, Option(metavar="local|ADDRESS", help="Spread the work over Ray workers.")]
 
 
-class OpenData(StrEnum):
-    """The data sets that `fetch` knows."""
+class Command(TyperCommand):
+    """A command that refuses a single-valued option given twice. The stock parser keeps the last in silence."""
 
-    ILLNESS = "illness"
+    def parse_args(self, context: Any, words: list[str]) -> list[str]:
+        *_, given = self.make_parser(context).parse_args(list(words))
+        check_once(option.opts[0] for option in given if not (option.multiple or getattr(option, "is_flag", True)))
+        return super().parse_args(context, words)
+
+
+command = app.command(cls=Command)
 
 
 def _settings(pairs: list[str] | None) -> dict[str, Any]:
-    from smm4h.recipe import parse_overrides
+    from smm4h.recipe.loading import parse_overrides
 
     return parse_overrides(pairs or [])
 
 
-def _reading_options(pairs: list[str] | None) -> dict[str, Any]:
-    from smm4h.data.layout import Layout
-    from smm4h.recipe import validated
+def _reading_options(pairs: list[str] | None, ignored: tuple[str, ...] = ("keep_overlap",)) -> dict[str, Any]:
+    from smm4h.recipe.effects import reading_options
 
-    options = {key.removeprefix("data."): value for key, value in _settings(pairs).items()}
-    return validated(Layout, options).model_dump(exclude_unset=True)
+    return reading_options(_settings(pairs), ignored)
+
+
+def _print(text: str) -> None:
+    from smm4h.base.console import print_result
+
+    print_result(text)
 
 
 def _print_version(wanted: bool) -> None:
@@ -59,7 +69,7 @@ def _options(
         raise UserError(f"{context.invoked_subcommand} uses one process. Start it without `accelerate launch`.")
 
 
-@app.command()
+@command
 def run(
     recipe: Annotated[str, Argument(metavar="RECIPE", help="task1a, task5, task6, pmi, ... or a YAML file.")],
     data: Annotated[Path | None, Option(help="A folder with train, valid and test. Default: a sample.")] = None,
@@ -75,32 +85,32 @@ def run(
     pipeline.run(recipe, data, preset, out, until, _settings(pairs), ray)
 
 
-@app.command()
+@command
 def train(
-    train: Annotated[Path, Option(help="A file of labelled posts.")],
+    train: Annotated[list[Path], Option(help="A file of labelled posts. Repeat to join several.")],
     model: Annotated[str, Option(help="A Hub id, a folder, attentive-cnn-bigru or linear.")],
     out: Annotated[Path, Option(help="The folder to write the model to.")],
-    valid: Annotated[Path | None, Option(help="Validation posts. Default: some are split off.")] = None,
+    valid: Annotated[list[Path] | None, Option(help="Validation posts, likewise. Default: split off.")] = None,
     pairs: Pairs = None,
 ) -> None:
     """Train one model, with good defaults."""
-    from smm4h.recipe import load_recipe
+    from smm4h.runs.request import single_recipe
 
-    recipe = load_recipe(None, None, _settings(pairs))
+    recipe = single_recipe(model, _settings(pairs))
     from smm4h.runs.single import train_one
 
-    world().lead(partial(train_one, recipe, model, train, valid, out))
+    world().lead(partial(train_one, recipe, train, valid or [], out))
 
 
-@app.command()
+@command
 def ensemble(run: RunFolder, pairs: Pairs = None) -> None:
     """Choose again from a run's trials, without training."""
-    from smm4h.runs.reopening import choose_again
+    from smm4h.runs.finished import choose_again
 
     choose_again(run, _settings(pairs))
 
 
-@app.command()
+@command
 def predict(
     model: Model,
     file: Annotated[Path, Argument(metavar="FILE", help="A file of posts, or a folder of them.")],
@@ -110,15 +120,13 @@ def predict(
     pairs: Pairs = None,
 ) -> None:
     """Label posts, one output row for each input row."""
-    options = _reading_options(pairs)
+    options = _reading_options(pairs, ignored=("keep_overlap", "positive"))
     from smm4h.scoring.predict import predict_file
 
-    summary = predict_file(model, file, out, keep or (), options, ray)
-    if world().rank == 0:
-        print(summary)
+    _print(predict_file(model, file, out, keep or (), options, ray))
 
 
-@app.command()
+@command
 def evaluate(
     model: Model,
     file: Annotated[Path, Argument(metavar="FILE", help="A file of labelled posts.")],
@@ -127,19 +135,13 @@ def evaluate(
 ) -> None:
     """Score a model on labelled posts."""
     options = _reading_options(pairs)
-    from smm4h.scoring.evaluate import evaluate_file
+    from smm4h.study.evaluation import describe, evaluate_file
 
     scores = evaluate_file(model, file, options)
-    names = {"f1": "F1", "precision": "Precision", "recall": "Recall", "macro_f1": "Macro F1", "micro_f1": "Micro F1"}
-    kind = f"F1 of {scores['positive']}" if scores["metric"] == "binary" else f"{scores['metric']} F1"
-    counts = (
-        f"{scores['rows']:,} posts ({scores['unlabelled']:,} unlabelled left out, {scores['truncated']:,} truncated)"
-    )
-    lines = [f"{counts}, scored by {kind}", *(f"{name:<10}{100 * scores[key]:5.1f}" for key, name in names.items())]
-    print(json.dumps(scores) if as_json else "\n".join(lines))
+    _print(json.dumps(scores) if as_json else describe(scores))
 
 
-@app.command()
+@command
 def compress(
     run: RunFolder,
     out: Annotated[Path, Option(help="The folder to write the model to.")],
@@ -147,12 +149,15 @@ def compress(
     pairs: Pairs = None,
 ) -> None:
     """Make one fast model from a run's ensemble."""
-    from smm4h.scoring import compress
+    from smm4h.runs.finished import compress_run
 
-    print(compress.describe(compress.compress(run, out, unlabelled, settings=_settings(pairs))))
+    result = compress_run(run, out, unlabelled, _settings(pairs))
+    from smm4h.distillation.compress import describe
+
+    _print(describe(result))
 
 
-@app.command()
+@command
 def push(
     model: Model,
     repo_id: Annotated[str, Argument(metavar="REPO_ID", help="As in user/name.")],
@@ -162,10 +167,10 @@ def push(
     from smm4h.hub import transfer
     from smm4h.scoring.loading import locate
 
-    print(transfer.push(locate(model), repo_id, private=not public))
+    _print(transfer.push(locate(model), repo_id, private=not public))
 
 
-@app.command()
+@command
 def inspect(
     files: Annotated[list[Path], Argument(metavar="FILE...", help="Files of posts, or a data folder.")],
     recipe: Annotated[str | None, Option(help="Read them as this recipe does.")] = None,
@@ -173,14 +178,15 @@ def inspect(
 ) -> None:
     """Show how each file reads: columns, labels, duplicates and overlap."""
     from smm4h.data.audit import inspect_files
-    from smm4h.recipe import load_recipe
+    from smm4h.recipe.loading import load_recipe
 
-    print(inspect_files(files, load_recipe(recipe).data.model_copy(update=_reading_options(pairs))))
+    options = _reading_options(pairs, ignored=("keep_overlap", "positive"))
+    _print(inspect_files(files, load_recipe(recipe).data.model_copy(update=options)))
 
 
-@app.command()
+@command
 def fetch(
-    name: Annotated[OpenData, Argument(metavar="illness", help="The data set.")],
+    name: Annotated[Literal["illness"], Argument(metavar="illness", help="The data set.")],
     out: Annotated[Path, Option(help="The folder to write the splits to.")],
     source: Annotated[str | None, Option(help="A local copy of data.txt, in place of the download.")] = None,
 ) -> None:
@@ -188,7 +194,7 @@ def fetch(
     from smm4h.data.illness import fetch_illness
 
     sizes = fetch_illness(out, source)
-    print(f"Wrote {', '.join(f'{rows:,} {split}' for split, rows in sizes.items())} posts to {out}")
+    _print(f"Wrote {', '.join(f'{rows:,} {split}' for split, rows in sizes.items())} posts to {out}")
 
 
 def explain(error: Exception) -> str | None:
@@ -213,4 +219,6 @@ def main() -> None:
     except Exception as error:
         if (message := explain(error)) is None:
             raise
-        sys.exit(f"Error: {message}")
+        from smm4h.base.console import printable
+
+        sys.exit(printable(f"Error: {message}"))

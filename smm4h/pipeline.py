@@ -6,32 +6,33 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from smm4h.errors import UserError
-from smm4h.ranks import world
+from smm4h.base.errors import UserError
+from smm4h.base.processes import world
+from smm4h.base.randomness import own_randomness
 from smm4h.runs.request import Request
 
 
 def _pipeline(request: Request, out: Path | None, ray: str | None) -> Path:
     # Imported once the recipe is known to be sound, since torch takes seconds.
-    from smm4h.runs.opening import add_paraphrases, open_run
     from smm4h.runs.shipping import ship
+    from smm4h.runs.starting import add_paraphrases, start_run
     from smm4h.training import stages
 
-    with open_run(request, out, ray) as (run, lab):
-        reaches = partial(request.reaches, recipe=lab.recipe)
-        best = stages.select(lab)
-        if reaches("clean"):
-            best = stages.clean(lab, best)
-        if reaches("augment"):
+    with start_run(request, out, ray) as (run, experiment):
+        best = stages.select(experiment)
+        if run.reaches("clean"):
+            best = stages.clean(experiment, best)
+        if run.reaches("augment"):
             add_paraphrases(run)
-            best = stages.augment(lab, best)
-        if reaches("search"):
-            best = stages.search(lab, best)
-        lab.fill_pool(best)
-        ship(run, lab.refit if lab.recipe.refit else list)
+            best = stages.augment(experiment, best)
+        if run.reaches("search"):
+            best = stages.search(experiment, best)
+        experiment.fill_pool(best)
+        ship(run, experiment.refit if run.recipe.refit else None)
     return run.folder
 
 
+@own_randomness()
 def run(
     recipe: str | Path,
     data: str | Path | None = None,

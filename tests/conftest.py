@@ -1,5 +1,6 @@
 import os
 import secrets
+import sys
 import tempfile
 
 import pytest
@@ -18,6 +19,7 @@ _cache = tempfile.TemporaryDirectory()
 os.environ["SMM4H_CACHE"] = _cache.name
 settings.register_profile("seeded", derandomize=True, deadline=None)
 settings.load_profile("seeded")
+pytest_plugins = ["tests.saved"]
 
 
 @pytest.fixture(scope="session")
@@ -32,3 +34,19 @@ def easy_data(tmp_path_factory):
     from tests.easy import write_splits
 
     return write_splits(tmp_path_factory.mktemp("easy"))
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    """Run a command, and return its output or, if it fails, its message. `notes` holds its standard error."""
+    from smm4h import cli
+
+    def call(*words, fails=False):
+        monkeypatch.setattr(sys, "argv", ["smm4h", *map(str, words)])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        printed, call.notes = capsys.readouterr()
+        assert bool(stop.value.code) == fails, stop.value.code
+        return f"{stop.value.code} {call.notes}" if fails else printed
+
+    return call

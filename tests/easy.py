@@ -4,11 +4,14 @@ import csv
 import json
 import random
 
+from smm4h.base.storage import claim
+from smm4h.base.task import Task
 from smm4h.data.layout import Layout
 from smm4h.data.splits import load_splits
-from smm4h.recipe import load_recipe
+from smm4h.recipe.loading import load_recipe
 from smm4h.training.corpus import Corpus
-from smm4h.training.lab import Lab
+from smm4h.training.experiment import Experiment
+from smm4h.training.leaderboard import Leaderboard
 
 FILLER = ["the", "news", "today", "people", "cases", "vaccine", "day", "home", "and", "of", "@someone", "💊"]
 FAST = {"learning_rate": 1e-2, "num_train_epochs": 4, "layer_decay": 1, "max_length": 32}
@@ -37,8 +40,10 @@ def write_splits(folder):
     return folder
 
 
-def lab_in(folder, data, **settings):
-    return Lab(load_recipe(None, None, FAST | settings), Corpus.of(load_splits(data, Layout()), "binary"), folder)
+def experiment_in(folder, data, **settings):
+    with claim(folder, folder):
+        corpus = Corpus.of(load_splits(data, Layout()), "binary")
+        return Experiment(Leaderboard(load_recipe(None, None, FAST | settings), corpus, folder))
 
 
 def as_options(settings):
@@ -58,3 +63,7 @@ def summary_of(folder):
 
 def results_of(folder):
     return {key: summary_of(folder)[key] for key in ("validation", "estimate", "ensemble", "search", "tables")}
+
+
+def task_of(classes, metric="binary", positive=1):
+    return Task(tuple(map(str, range(classes))), metric, positive)

@@ -9,26 +9,9 @@ import pytest
 from transformers import pipeline
 
 import smm4h
-from smm4h import cli
-from smm4h.models import checkpoints
-from smm4h.training import job
+from smm4h.models.checkpoint import Checkpoint
 from tests.easy import FAST, as_options, posts, summary_of, write_csv
 from tests.hub.stand_in import stand_in_hub
-
-
-@pytest.fixture
-def command(monkeypatch, capsys):
-    """Run a command, and return its output or, if it fails, its message."""
-
-    def call(*words, fails=False):
-        monkeypatch.setattr(sys, "argv", ["smm4h", *map(str, words)])
-        with pytest.raises(SystemExit) as stop:
-            cli.main()
-        printed = capsys.readouterr()
-        assert bool(stop.value.code) == fails, stop.value.code
-        return f"{stop.value.code} {printed.err}" if fails else printed.out
-
-    return call
 
 
 @pytest.fixture
@@ -59,7 +42,11 @@ def test_a_trained_model_predicts_evaluates_and_agrees_with_transformers(train, 
     texts = list(smm4h.read_posts(test, recipe="task5")["text"])
     answers = pipeline("text-classification", str(model), top_k=None)(texts)
     stock = [[each["score"] for each in sorted(answer, key=lambda each: each["label"])] for answer in answers]
-    np.testing.assert_allclose(smm4h.load(model).predict_proba(texts), stock, atol=1e-5)
+    loaded = smm4h.load(model)
+    assert loaded.predict(texts) == [answer[0]["label"] for answer in answers]
+    odds = loaded.predict_proba(texts) * np.exp(loaded.manifest.offsets)
+    assert loaded.manifest.offsets[1] > 0
+    np.testing.assert_allclose(odds / odds.sum(1, keepdims=True), stock, atol=1e-5)
     assert not [path for path in model.rglob("*") if path.suffix in (".bin", ".pt", ".pkl", ".pth")]
 
 
@@ -74,7 +61,7 @@ def test_training_again_keeps_the_model_that_is_there(train, tmp_path):
 @pytest.mark.parametrize("extras", [True, False])
 def test_extras_switch_r_drop_and_calibration(extras, train, tmp_path, monkeypatch):
     fitted = []
-    monkeypatch.setattr(checkpoints, "fold_calibration", lambda model, scale, bias: fitted.append(scale != 1))
+    monkeypatch.setattr(Checkpoint, "calibrate", lambda model, scale, bias: fitted.append(scale != 1))
     train(extras=extras, max_steps=1)
     (trial,) = summary_of(tmp_path / "model")["trials"].values()
     assert [bool(trial["training"]["r_drop"]), *fitted] == [extras, extras]
@@ -97,7 +84,7 @@ def test_a_fault_gives_a_short_message_and_the_same_command_finishes(fault, mess
         raise fault
 
     with monkeypatch.context() as patch:
-        patch.setattr(job, "save_checkpoint", fail)
+        patch.setattr(Checkpoint, "save", fail)
         assert message in train(fails=True)
     train()
     assert smm4h.load(tmp_path / "model").predict(["fever cough fever"]) == ["1"]
@@ -107,7 +94,7 @@ def test_a_fault_gives_a_short_message_and_the_same_command_finishes(fault, mess
 def test_a_push_after_training_holds_no_post_and_a_failed_one_costs_nothing(model, train, command, tiny_bert, tmp_path):
     rows = [(f"7357{id_}991", f"{text} zqxplanted", label) for id_, text, label in posts(90, 0)]
     arguments = write_csv(tmp_path / "private.csv", rows), tiny_bert if model == "encoder" else model
-    settings = {"repo_id": "lab/posts", "vectors": tiny_bert, "word_size": 8}
+    settings = {"repo_id": "lab/posts"} | ({} if model == "encoder" else {"vectors": tiny_bert, "word_size": 8})
     with stand_in_hub(tmp_path / "hf") as hub:
         hub.drop = "commit"
         assert "smm4h push" in train(*arguments, fails=True, **settings)

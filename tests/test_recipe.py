@@ -1,7 +1,8 @@
 import pytest
 
-from smm4h.errors import UserError
-from smm4h.recipe import PRESETS, bundled, load_recipe, parse_overrides
+from smm4h.base.errors import UserError
+from smm4h.recipe.loading import bundled, load_recipe, parse_overrides
+from smm4h.recipe.schema import PRESETS
 
 
 def with_set(*pairs, name="task5"):
@@ -67,7 +68,7 @@ def test_a_users_file_overrides_the_presets_of_what_it_extends(tmp_path):
     ("content", "message"),
     [
         ("serch: true\nmetrc: macro", r"(?s)'search'.*'metric'"),
-        ("search: {trails: 3}\nmetric: f2", r"(?s)metric.*search\.trials"),
+        ("search: {trails: 3}\nmetric: f2", r"(?s)search\.trials.*metric"),
         ("- a", "keys and values"),
         ("a: [", "not valid YAML"),
         ("extends: mine.yaml", "extends itself"),

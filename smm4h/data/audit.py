@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import combinations
 from pathlib import Path
 
+from smm4h.base.errors import UserError, refuse
 from smm4h.data.columns import NAMES, find_column, show_columns
 from smm4h.data.duplicates import conflicting_rows, post_keys, repeated_rows, shared_rows
 from smm4h.data.files import find_entry, is_table
@@ -13,7 +14,6 @@ from smm4h.data.labels import WITHHELD, show_labels
 from smm4h.data.layout import Layout
 from smm4h.data.notes import name_lines
 from smm4h.data.posts import Posts, load_posts, posts_file
-from smm4h.errors import UserError
 
 
 def describe_rows(posts: Posts, rows: list[int]) -> str:
@@ -46,8 +46,7 @@ def inspect_files(paths: Iterable[str | Path], layout: Layout) -> str:
             sections.append(_describe_file(path, parts[str(path)], layout))
         except UserError as error:
             problems.append(str(error))
-    if problems:
-        raise UserError("\n".join(problems))
+    refuse(problems)
     _, findings = audit_splits(parts, {name: post_keys(posts.texts) for name, posts in parts.items()})
     findings = findings or ["No duplicates, conflicting labels or overlap."]
     sections.append("\n  ".join(['Repeats, ignoring case, links, handles and "RT"', *findings]))

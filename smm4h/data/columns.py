@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from smm4h.base.errors import UserError
 from smm4h.data.layout import Layout
-from smm4h.errors import UserError
 
 Role = Literal["id", "text", "label"]
 Rows = Sequence[Sequence[str]]

@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 
+from smm4h.base.errors import UserError
 from smm4h.data import limits
 from smm4h.data.columns import (
     HEAD_ROWS,
@@ -21,7 +22,6 @@ from smm4h.data.files import read_lines
 from smm4h.data.layout import DELIMITERS, Layout
 from smm4h.data.notes import Notes
 from smm4h.data.table import NumberedRows, Table, check_width, post_rows
-from smm4h.errors import UserError
 
 # Stands in for the separator of a file with one column, so that its commas are text.
 NO_DELIMITER = "\x1f"

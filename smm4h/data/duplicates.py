@@ -1,23 +1,24 @@
 """Telling when two posts are the same, and dividing posts so that such pairs stay together."""
 
-import html
 import re
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from smm4h.data.posts import Posts
+from smm4h.text.markup import strip_html
+from smm4h.text.masks import mask_addresses
 
-# Links, handles, the marks that stand for them in anonymised data, and "RT". Each starts a word, so matching is linear.
-IGNORED = r"https?://\S*|(?<!\w)(?:(?:www\.|t\.co/|bit\.ly/|pic\.twitter\.com/)\S*|@\w+:?|(?:rt|httpurl)\b:?)"
+# "RT", and the mark that stands for a link in anonymised data.
+_MARKS = re.compile(r"(?<!\w)(?:rt|httpurl)\b")
+# What is left of "RT @name:" once both are gone.
+_COLONS = re.compile(r"(?<!\S):")
 
 
 def post_keys(texts: Sequence[str]) -> list[str]:
     """Return what each post shares with its repeats. It is empty, and matches nothing, where no word is left."""
-    ignored = re.compile(IGNORED)
-    # Python refuses to read a number of thousands of digits, so such a character reference is left as text.
-    unescaped = (text if re.search(r"&#\d{9}", text) else html.unescape(text) for text in texts)
-    return [" ".join(ignored.sub(" ", text.casefold()).split()) for text in unescaped]
+    bare = (mask_addresses(strip_html(text), "", "", "").casefold() for text in texts)
+    return [" ".join(_COLONS.sub(" ", _MARKS.sub(" ", text)).split()) for text in bare]
 
 
 def repeated_rows(keys: list[str]) -> list[int]:

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from smm4h.base.errors import UserError
 from smm4h.data.delimited import open_delimited
 from smm4h.data.files import format_suffix, read_lines
 from smm4h.data.layout import Layout
 from smm4h.data.records import open_json_lines, open_parquet
 from smm4h.data.table import Table
-from smm4h.errors import UserError
 
 OTHER_FORMATS = {".xls", ".xlsb", ".ods", ".numbers", ".pkl", ".pickle", ".feather", ".arrow", ".tar", ".tgz", ".zst"}
 

@@ -7,8 +7,8 @@ from http.client import HTTPException
 from pathlib import Path
 from urllib.request import urlopen
 
-from smm4h.errors import UserError
-from smm4h.storage import atomic
+from smm4h.base.errors import UserError
+from smm4h.base.storage import atomic
 
 REPOSITORY = "p-karisani/illness-dataset"
 URL = f"https://raw.githubusercontent.com/{REPOSITORY}/171c29474623836352b164279ec8a635e4ee5a90/data.txt"

@@ -1,8 +1,8 @@
 """What is particular to the medication-intake corpus: its class codes, and its marks for failed downloads."""
 
+from smm4h.base.errors import UserError
 from smm4h.data.labels import label_key
 from smm4h.data.notes import Notes
-from smm4h.errors import UserError
 
 # The codes apply only to a column of this name, so a file of ordinary labels is never recoded.
 INTAKE_COLUMN = "intake_class"

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from smm4h.base.errors import UserError
 from smm4h.data.layout import Layout
-from smm4h.errors import UserError
 
 if TYPE_CHECKING:
     import numpy as np

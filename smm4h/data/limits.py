@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from smm4h.errors import UserError
+from smm4h.base.errors import UserError
 
 POST_CHARACTERS = 1_000_000
 # Leaves room for the longest post written in JSON's six-character escapes.
@@ -12,6 +12,8 @@ CLASSES = 256
 # For files that are held in memory. `predict` streams, and takes any number of posts.
 LOADED_ROWS = 2_000_000
 LOADED_CHARACTERS = 500_000_000
+# Of more unlabelled posts than this, a run keeps a random sample.
+UNLABELLED_ROWS = 250_000
 WORKBOOK_BYTES = 1_000_000_000
 # Posts compress about 3 to 1.
 EXPANSION = 200

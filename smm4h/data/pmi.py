@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from smm4h.base.errors import UserError
 from smm4h.data.columns import find_column
 from smm4h.data.duplicates import divide
 from smm4h.data.formats import open_table
@@ -10,7 +11,6 @@ from smm4h.data.labels import match_label
 from smm4h.data.layout import Layout
 from smm4h.data.notes import Notes
 from smm4h.data.posts import Posts, load_posts
-from smm4h.errors import UserError
 
 INTAKE_COLUMNS = ["tweet_id", "screen_name", INTAKE_COLUMN, "tweet"]
 MIN_TOKENS = 5
@@ -57,7 +57,8 @@ def _usable(posts: Posts, notes: Notes) -> Posts:
 
 def build_pmi(intake: Posts, jiang: Posts) -> dict[str, Posts]:
     """Join the corpora and split them 60/20/20, stratified."""
-    joined = Posts(intake.ids + jiang.ids, intake.texts + jiang.texts, intake.labels + jiang.labels)
+    joined = intake + jiang
     train, valid, test = divide(joined, [VALID_SHARE, TEST_SHARE])
-    train.notes = [*intake.notes, *jiang.notes, f"Built the PMI set of {len(joined):,} posts, and split it 60/20/20."]
+    train.notes.append(f"Built the PMI set of {len(joined):,} posts, and split it 60/20/20.")
+    valid.notes = test.notes = []
     return {"train": train, "valid": valid, "test": test}

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
+from smm4h.base.errors import UserError
 from smm4h.data import limits
 from smm4h.data.columns import Role, find_column, missing_column, name_key, show_columns
 from smm4h.data.files import find_entry
@@ -13,11 +15,8 @@ from smm4h.data.intake import INTAKE_COLUMN, intake_labels
 from smm4h.data.labels import respell, show_labels
 from smm4h.data.layout import Layout
 from smm4h.data.notes import Notes
+from smm4h.data.sampling import sample_rows
 from smm4h.data.table import Table
-from smm4h.errors import UserError
-
-if TYPE_CHECKING:
-    from datasets import Dataset
 
 
 class Row(NamedTuple):
@@ -41,31 +40,18 @@ class Posts:
     def __len__(self) -> int:
         return len(self.ids)
 
+    def __add__(self, other: "Posts") -> "Posts":
+        # A line's number would not say which file it is in.
+        return Posts(
+            self.ids + other.ids, self.texts + other.texts, self.labels + other.labels, self.notes + other.notes
+        )
+
     def take(self, indices: Iterable[int]) -> "Posts":
         """Return the posts at these positions."""
         rows = list(indices)
         lines = [self.lines[row] for row in rows] if self.lines else []
         ids, texts = [self.ids[row] for row in rows], [self.texts[row] for row in rows]
         return Posts(ids, texts, [self.labels[row] for row in rows], list(self.notes), lines)
-
-
-def read_posts(path: str | Path, recipe: str | Path | None = None, **layout_options: Any) -> "Dataset":
-    """Read a file as a Dataset of `id`, `text` and `label`: all strings, and None where a post has no label.
-
-    `recipe` supplies a task's layout, and the keywords are the options of `Layout`. Notes go to standard error.
-    """
-    from smm4h.console import say
-    from smm4h.recipe import load_recipe, validated
-
-    options = {} if recipe is None else load_recipe(recipe).data.model_dump()
-    posts = load_posts(path, validated(Layout, options | layout_options))
-    for note in posts.notes:
-        say(note)
-
-    from datasets import Dataset, Features, Value
-
-    columns = {"id": posts.ids, "text": posts.texts, "label": posts.labels}
-    return Dataset.from_dict(columns, features=Features({name: Value("string") for name in columns}))
 
 
 def stream_posts(
@@ -97,12 +83,14 @@ def load_posts(path: str | Path, layout: Layout, labelled: bool = False) -> Post
     return posts
 
 
-def load_unlabelled(path: str | Path, layout: Layout) -> Posts:
-    """Read the ids and texts of a file, whatever its other columns hold."""
-    table = open_table(posts_file(Path(path)), layout, scan=True)
-    posts, _ = _collect(table, None, layout)
-    posts.notes += table.notes.sentences()
-    return posts
+def load_unlabelled(path: str | Path, layout: Layout, most: int = limits.UNLABELLED_ROWS) -> Posts:
+    """Read the ids and texts of a file, whatever its other columns hold, or a random sample if there are too many."""
+    notes: list[str] = []
+    counter = count()
+    rows = sample_rows((row[:2] for row, _ in zip(stream_posts(path, layout, (), notes), counter, strict=False)), most)
+    if (total := next(counter)) > len(rows):
+        notes.append(f"{Path(path).name}: kept a random {len(rows):,} of its {total:,} posts.")
+    return Posts([row[0] for row in rows], [row[1] for row in rows], [None] * len(rows), notes)
 
 
 def posts_file(path: Path) -> Path:
@@ -165,9 +153,9 @@ def _id_and_text(table: Table, others: list[int], layout: Layout) -> Iterator[tu
 
 def _within_memory(rows: Iterator[tuple[int, list[str]]], notes: Notes) -> Iterator[tuple[int, list[str]]]:
     size = 0
-    for count, (line, cells) in enumerate(rows, 1):
+    for number, (line, cells) in enumerate(rows, 1):
         size += sum(map(len, cells))
-        if count > limits.LOADED_ROWS or size > limits.LOADED_CHARACTERS:
+        if number > limits.LOADED_ROWS or size > limits.LOADED_CHARACTERS:
             raise UserError(
                 f"{notes.at(line)}: over the limit of {limits.LOADED_ROWS:,} rows or {limits.LOADED_CHARACTERS:,} "
                 "characters for a file held in memory. Use a part of it. `smm4h predict` takes a file of any size."

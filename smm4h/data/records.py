@@ -7,13 +7,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from smm4h.base.errors import UserError
 from smm4h.data import limits
 from smm4h.data.columns import HEAD_ROWS, Header
 from smm4h.data.files import explain_damage, read_lines
 from smm4h.data.layout import Layout
 from smm4h.data.notes import Notes
 from smm4h.data.table import EMPTY, NumberedRows, Table, cell_text, check_width, count_rounded
-from smm4h.errors import UserError
 
 BATCH_BYTES = 128_000_000
 # Twitter's exports mix posts that have one of these fields with posts that have the other.

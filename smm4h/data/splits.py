@@ -1,19 +1,19 @@
 """A data folder as training, validation, test and unlabelled posts, checked against each other."""
 
-from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+from smm4h.base.errors import UserError, check_all, damaged, hint, refuse
+from smm4h.base.formats import read_stored, write_stored
 from smm4h.data.audit import audit_splits, describe_rows
 from smm4h.data.duplicates import divide, post_keys, shared_rows
 from smm4h.data.files import find_entry
-from smm4h.data.labels import match_label, show_labels, tell_positive
+from smm4h.data.labels import match_label, respell, show_labels, tell_positive
 from smm4h.data.layout import Layout
 from smm4h.data.pmi import build_pmi, load_intake, load_jiang
 from smm4h.data.posts import Posts, load_posts, load_unlabelled
-from smm4h.errors import UserError, check_all, suggest
-from smm4h.storage import FORMAT_VERSION, read_versioned, write_json
 
 SPLIT_NAMES = {
     "train": ("train", "training"),
@@ -44,17 +44,17 @@ def sample_folder(name: str) -> Path:
     samples = Path(__file__).parent / "samples"
     names = [folder.name for folder in samples.iterdir() if folder.is_dir()]
     if name not in names:
-        raise UserError(f"There is no bundled sample named {name!r}. {suggest(name, names)}")
+        raise UserError(f"There is no bundled sample named {name!r}. {hint(name, names)}")
     return samples / name
 
 
 def load_splits(data: Path, layout: Layout, needs_positive: bool = True) -> Splits:
     """Read a data folder, or one file of training posts. `needs_positive` is for a metric that scores one class."""
     if data.is_file():
-        return splits_from_files(data, None, layout, needs_positive)
+        return splits_from_files([data], [], layout, needs_positive)
     if not data.is_dir():
         raise UserError(f"{data} does not exist. Give a folder that holds train and, if you have them, valid and test.")
-    paths = {split: path for split, names in SPLIT_NAMES.items() if (path := find_entry(data, *names))}
+    paths = {split: [path] for split, names in SPLIT_NAMES.items() if (path := find_entry(data, *names))}
     if "train" in paths:
         return _assemble(_read_files(paths, layout), layout, needs_positive)
     intake, jiang = find_entry(data, "intake"), find_entry(data, "jiang")
@@ -65,48 +65,44 @@ def load_splits(data: Path, layout: Layout, needs_positive: bool = True) -> Spli
         )
     if beside := sorted(paths.keys() - {"unlabelled"}):
         raise UserError(f"{data} holds {' and '.join(beside)} but no train. Add train, or leave only intake and jiang.")
-    corpora = {"intake": partial(load_intake, intake, layout), "jiang": partial(load_jiang, jiang, layout)}
-    return _assemble(build_pmi(**_read_all(corpora)) | _read_files(paths, layout), layout, needs_positive)
+    corpora = check_all([partial(load_intake, intake, layout), partial(load_jiang, jiang, layout)])
+    return _assemble(build_pmi(*corpora) | _read_files(paths, layout), layout, needs_positive)
 
 
-def splits_from_files(train: Path, valid: Path | None, layout: Layout, needs_positive: bool = True) -> Splits:
-    """Read a training file and a validation file. With none of the second, one is split off."""
-    paths = {"train": train} | ({"valid": valid} if valid else {})
-    return _assemble(_read_files(paths, layout), layout, needs_positive)
+def splits_from_files(train: list[Path], valid: list[Path], layout: Layout, needs_positive: bool = True) -> Splits:
+    """Read training files and validation files, and join each kind. With none of the second, posts are split off."""
+    return _assemble(
+        _read_files({"train": train} | ({"valid": valid} if valid else {}), layout), layout, needs_positive
+    )
 
 
 def save_splits(splits: Splits, folder: Path) -> None:
-    """Keep an exact copy of the splits, in a folder that only its owner can read."""
-    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-    write_json(folder / SAVED, {"format_version": FORMAT_VERSION, **asdict(splits)})
+    """Keep an exact copy of the splits."""
+    write_stored(folder / SAVED, asdict(splits))
 
 
 def open_splits(folder: Path) -> Splits:
     """Read what `save_splits` wrote."""
+    saved = read_stored(folder / SAVED)
     try:
-        saved = read_versioned(folder / SAVED)
-        del saved["format_version"]
-        for split in SPLIT_NAMES:
-            saved[split] = saved[split] and Posts(**saved[split])
+        saved |= {split: saved[split] and Posts(**saved[split]) for split in SPLIT_NAMES}
         return Splits(**saved)
-    except (FileNotFoundError, KeyError, TypeError) as error:
-        raise UserError(f"{folder / SAVED} is missing or damaged. Repeat the command that made the run.") from error
+    except (KeyError, TypeError) as error:
+        raise damaged(folder / SAVED) from error
 
 
-def _read_files(paths: dict[str, Path], layout: Layout) -> dict[str, Posts]:
-    readers = {split: partial(load_posts, path, layout, split != "test") for split, path in paths.items()}
-    if "unlabelled" in paths:
-        readers["unlabelled"] = partial(load_unlabelled, paths["unlabelled"], layout)
-    return _read_all(readers)
+def _read_files(paths: dict[str, list[Path]], layout: Layout) -> dict[str, Posts]:
+    def read(split: str) -> Posts:
+        reader: Any = load_unlabelled if split == "unlabelled" else partial(load_posts, labelled=split != "test")
+        first, *others = check_all(partial(reader, path, layout) for path in paths[split])
+        posts = sum(others, first)
+        if others:
+            # Each file may spell the classes in its own way.
+            classes = respell(filter(None, posts.labels), layout.model_copy(update={"aliases": {}}))
+            posts.labels = [label and classes[label] for label in posts.labels]
+        return posts
 
-
-def _read_all(readers: Mapping[str, Callable[[], Posts]]) -> dict[str, Posts]:
-    return dict(zip(readers, check_all(readers.values()), strict=True))
-
-
-def _refuse(problems: list[str]) -> None:
-    if problems:
-        raise UserError("\n".join(problems))
+    return dict(zip(paths, check_all(partial(read, split) for split in paths), strict=True))
 
 
 def _assemble(parts: dict[str, Posts], layout: Layout, needs_positive: bool) -> Splits:
@@ -123,7 +119,7 @@ def _assemble(parts: dict[str, Posts], layout: Layout, needs_positive: bool) -> 
     for split in [split for split in ("train", "valid") if split in parts]:
         leave_out(split, [row for row, label in enumerate(parts[split].labels) if not label], "having no label")
     leave_out("train", [row for row, text in enumerate(parts["train"].texts) if not text.strip()], "having no text")
-    _refuse([f"{split} has no posts that can be used. Add some." for split in parts if not parts[split]])
+    refuse([f"{split} has no posts that can be used. Add some." for split in parts if not parts[split]])
     labels = layout.labels or sorted({label for label in parts["train"].labels if label})
     problems = [problem for split in parts for problem in _match_labels(split, parts[split], labels, layout)]
     if "valid" not in parts:
@@ -137,7 +133,7 @@ def _assemble(parts: dict[str, Posts], layout: Layout, needs_positive: bool) -> 
     leave_out("train", overlap, "repeating a validation post", " To keep them, use --set keep_overlap=true.")
     positive = match_label(layout.positive, labels, layout) if layout.positive else tell_positive(labels)
     problems += _check_positive(labels, positive, layout, needs_positive)
-    _refuse(problems + _check_classes(parts, labels, positive, notes))
+    refuse(problems + _check_classes(parts, labels, positive, notes))
     test, unlabelled = parts.get("test"), parts.get("unlabelled")
     return Splits(parts["train"], parts["valid"], test, unlabelled, labels, positive, notes, audit)
 

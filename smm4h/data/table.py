@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from smm4h.base.errors import UserError
 from smm4h.data import limits
 from smm4h.data.columns import Header, find_column, is_number, name_key
 from smm4h.data.layout import Layout
 from smm4h.data.notes import Notes
-from smm4h.errors import UserError
 
 NumberedRows = Iterator[tuple[int, list[str]]]
 EMPTY = "left out for being empty"

@@ -10,13 +10,13 @@ from typing import Any
 
 from openpyxl import load_workbook
 
+from smm4h.base.errors import UserError, hint
 from smm4h.data import limits
 from smm4h.data.columns import HEAD_ROWS, find_header, matching_columns, named_header
 from smm4h.data.files import explain_damage
 from smm4h.data.layout import Layout
 from smm4h.data.notes import Notes
 from smm4h.data.table import NumberedRows, Table, cell_text, count_rounded, post_rows
-from smm4h.errors import UserError, suggest
 
 EXCEL_ROWS = 1_048_576
 
@@ -67,7 +67,7 @@ def _head(sheet: Any) -> list[list[str]]:
 def _choose_sheet(heads: dict[str, list[list[str]]], layout: Layout, notes: Notes) -> str:
     if layout.sheet:
         if layout.sheet not in heads:
-            raise UserError(f"{notes.path} has no sheet {layout.sheet!r}. {suggest(layout.sheet, heads)}")
+            raise UserError(f"{notes.path} has no sheet {layout.sheet!r}. {hint(layout.sheet, heads)}")
         return layout.sheet
     filled = [name for name, head in heads.items() if any(head)] or list(heads)[:1]
     headers = {name: named_header(heads[name], layout) for name in filled}

@@ -10,8 +10,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from smm4h.errors import UserError
-from smm4h.storage import atomic
+from smm4h.base.errors import UserError
+from smm4h.base.storage import atomic
 
 # An id, a label, then any other cells.
 Cells = Sequence[str | float]

@@ -5,9 +5,8 @@ import json
 from huggingface_hub import EvalResult, ModelCardData
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from smm4h.report.tables import escape_markdown, show
-from smm4h.scoring.loading import HUB_ID
-from smm4h.scoring.manifest import Manifest
+from smm4h.base.console import escape_markdown, show
+from smm4h.models.manifest import HUB_ID, Manifest
 
 _SPLITS = {"estimate": "Expected on new posts", "validation": "Validation", "test": "Test"}
 

@@ -7,10 +7,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from smm4h.base.errors import UserError, damaged
 from smm4h.data.splits import SAVED, open_splits
-from smm4h.errors import UserError
-from smm4h.scoring.loading import HUB_ID
-from smm4h.scoring.manifest import Manifest
+from smm4h.models.manifest import HUB_ID, Manifest
 
 _TOKEN = r"hf_[A-Za-z0-9]{30,}"
 # Transformers saves the arguments that a model was loaded with.
@@ -53,7 +52,7 @@ def public_manifest(manifest: Manifest) -> Manifest:
     bases = [
         name if HUB_ID.fullmatch(name) and not Path(name).exists() else _last(name) for name in manifest.base_models
     ]
-    return manifest.model_copy(update={"base_models": list(dict.fromkeys(bases)), "task": _last(manifest.task)})
+    return manifest.but(base_models=list(dict.fromkeys(bases)), task=_last(manifest.task), id=None)
 
 
 def _last(path: str) -> str:
@@ -96,7 +95,7 @@ def _entries(path: Path, content: bytes) -> set[str]:
         try:
             entries = [*_leaves(json.loads(content))]
         except ValueError as error:
-            raise UserError(f"{path} is damaged. Restore it, or save the model again.") from error
+            raise damaged(path) from error
     elif path.suffix in (".txt", ".codes"):
         text = content.decode(errors="replace")
         entries = text.splitlines() + text.split()

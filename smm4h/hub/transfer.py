@@ -9,13 +9,13 @@ from huggingface_hub.errors import HfHubHTTPError, HFValidationError, OfflineMod
 from huggingface_hub.utils import disable_progress_bars, validate_repo_id
 
 from smm4h import __version__
-from smm4h.console import say
-from smm4h.errors import UserError
-from smm4h.hub.allow_list import Files, files_to_upload, loading_patterns, model_files_among
+from smm4h.base.console import say
+from smm4h.base.errors import UserError
+from smm4h.hub.allow_list import Files, files_to_upload
 from smm4h.hub.card import model_card
 from smm4h.hub.privacy import check_nothing_private, public_manifest
-from smm4h.scoring.loading import HUB_ID
-from smm4h.scoring.manifest import MANIFEST, Manifest
+from smm4h.models.files import LOADED, MANIFEST, SCREEN, is_model_file
+from smm4h.models.manifest import HUB_ID, Manifest
 
 _LOG_IN = "Run `hf auth login`, or set HF_TOKEN, with a token that can write."
 _PUSH_FIXES = {
@@ -53,7 +53,7 @@ def push(folder: Path, repo_id: str, private: bool = True, token: str | None = N
         # Creating a repo that exists leaves it as visible as it was.
         repo = api.model_info(repo_id)
         _check_repo(repo, private)
-        stale = model_files_among(_paths(repo)) - files.keys()
+        stale = set(filter(is_model_file, _paths(repo))) - files.keys()
         changes = [CommitOperationDelete(path) for path in stale] + [CommitOperationAdd(*f) for f in files.items()]
         api.create_commit(repo_id, changes, commit_message=f"Upload with smm4h {__version__}", parent_commit=repo.sha)
     if repo.private and not private:
@@ -70,7 +70,8 @@ def download(repo_id: str) -> Path:
         if not (folder / MANIFEST).exists():
             raise UserError(f"{repo_id} has no {MANIFEST}. Name a model from `smm4h push`, or train on this one first.")
         Manifest.read(folder)
-        return Path(snapshot_download(repo_id, revision=folder.name, allow_patterns=loading_patterns()))
+        patterns = [part + name for part in ("", f"{SCREEN}/", "members/*/") for name in LOADED]
+        return Path(snapshot_download(repo_id, revision=folder.name, allow_patterns=patterns))
 
 
 def _client(repo_id: str, token: str | None) -> HfApi:
@@ -99,7 +100,7 @@ def _check_repo(repo: ModelInfo, private: bool) -> None:
             f"{repo.id} exists and is public, so a private push would publish the model. Choose another name, make "
             "the repo private, or ask for a public push."
         )
-    if model_files_among(_paths(repo)) and MANIFEST not in _paths(repo):
+    if any(map(is_model_file, _paths(repo))) and MANIFEST not in _paths(repo):
         raise UserError(f"{repo.id} holds a model that smm4h did not push. Choose another name, or empty that repo.")
 
 

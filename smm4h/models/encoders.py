@@ -1,11 +1,10 @@
-"""Loading a pretrained encoder as a classifier, with the tokenizer that suits it."""
+"""The family of pretrained encoders: loading one as a classifier, with the tokenizer and the settings that suit it."""
 
 import json
+import math
 from functools import lru_cache
-from pickle import UnpicklingError
 
 import torch
-from safetensors import SafetensorError
 from transformers import (
     MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING,
     AddedToken,
@@ -19,23 +18,29 @@ from transformers import (
     PreTrainedTokenizerBase,
 )
 
-from smm4h.errors import UserError
-from smm4h.models.backbones import Candidate, backbone
+from smm4h.base import pretrained
+from smm4h.base.errors import UserError, damaged
+from smm4h.base.pretrained import load_weights, locate
+from smm4h.base.task import Task
+from smm4h.models.backbones import backbone
+from smm4h.models.checkpoint import Checkpoint, head_layers
+from smm4h.models.checkpoint import load as load
+from smm4h.models.families import Defaults, ModelSpec
 from smm4h.models.heads.build import add_head
-from smm4h.models.sources import locate
+from smm4h.models.registry import register_models
 from smm4h.text.emojis import emoji_tokens
 
-DROPOUTS = (
-    "hidden_dropout_prob",
-    "attention_probs_dropout_prob",
-    "dropout",
-    "attention_dropout",
-    "seq_classif_dropout",
-)
+DROPOUTS = "hidden_dropout_prob attention_probs_dropout_prob dropout attention_dropout seq_classif_dropout"
+NARROW, SHALLOW = 512, 6
+# By the encoder's greatest hidden size: narrow ones bear, and need, larger steps. Shallow ones get twice these.
+LEARNING_RATES = {NARROW: 1.5e-4, 768: 5e-5, math.inf: 2.5e-5}
+# The embeddings' learning rate as a share of the head's, however many layers lie between.
+LOWEST_SHARE = 0.21
 
 
 def read_config(name: str) -> PreTrainedConfig:
     """Return an encoder's configuration. One that names no type, as some BioBERTs do, is a BERT's."""
+    register_models()
     folder = locate(name)
     try:
         typed = "model_type" in json.loads((folder / "config.json").read_bytes())
@@ -46,26 +51,41 @@ def read_config(name: str) -> PreTrainedConfig:
         raise UserError(f"Transformers cannot read config.json of the model {name!r}. Name a text encoder.") from error
 
 
-def check_encoder(name: str) -> None:
-    """Refuse a model that Transformers cannot make a text classifier of."""
-    config = read_config(name)
+def read_tokenizer(name: str, **options: bool) -> PreTrainedTokenizerBase:
+    """Return an encoder's own tokenizer."""
+    try:
+        return AutoTokenizer.from_pretrained(locate(name), config=read_config(name), trust_remote_code=False, **options)
+    except (OSError, ValueError) as error:
+        raise damaged(f"The tokenizer of {name!r}") from error
+
+
+def check(spec: ModelSpec) -> None:
+    """Refuse a model that Transformers cannot make a text classifier of, or whose weights do not fit it."""
+    config = read_config(spec.name)
     if type(config) not in MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING or config.is_encoder_decoder:
-        raise UserError(
-            f"The model {name!r} is a {config.model_type}, which is no text encoder. Name a BERT or its kin."
-        )
+        raise UserError(f"{spec.name!r} is a {config.model_type}, which is no text encoder. Name a BERT or its kin.")
+    load_weights(AutoModel, spec.name, new_head=True, config=config)
 
 
-def first_position(config: PreTrainedConfig) -> int:
-    """Return the position of a post's first token: RoBERTa and its kin count from after the padding id."""
-    offset = config.model_type in ("roberta", "xlm-roberta", "camembert", "mpnet")
-    return config.pad_token_id + 1 if offset else 0
+def revision(spec: ModelSpec) -> str:
+    """Return a value that changes whenever the encoder's files do."""
+    return pretrained.revision(spec.name)
 
 
-def length_limit(name: str, wanted: int | None) -> int:
-    """Return how many tokens of a post the encoder will read."""
-    config = read_config(name)
-    length = wanted or backbone(name).max_length
-    return min(length, getattr(config, "max_position_embeddings", length) - first_position(config))
+def defaults(spec: ModelSpec, max_length: int | None) -> Defaults:
+    """Return the settings that suit the encoder's width and depth, and the length that it can read."""
+    config, length = read_config(spec.name), max_length or backbone(spec.name).max_length
+    # RoBERTa and its kin count positions from after the padding id.
+    unused = config.pad_token_id + 1 if config.model_type in ("roberta", "xlm-roberta", "camembert", "mpnet") else 0
+    rate = next(rate for widest, rate in LEARNING_RATES.items() if config.hidden_size <= widest)
+    return Defaults(
+        learning_rate=rate * (2 if config.num_hidden_layers <= SHALLOW else 1),
+        max_length=min(length, getattr(config, "max_position_embeddings", length) - unused),
+        batch_size=16,
+        epochs=(None, 10),
+        layer_decay=round(LOWEST_SHARE ** (1 / (config.num_hidden_layers + 1)), 2),
+        r_drop=config.hidden_size <= NARROW,
+    )
 
 
 @lru_cache(maxsize=4)
@@ -73,7 +93,7 @@ def _tokenizer(name: str, revision: str, style: str) -> tuple[PreTrainedTokenize
     """Return a tokenizer in which each emoji name is one token, and the pieces that spell each new token."""
     lower_case = backbone(name).lower_case
     case = {} if lower_case is None else {"do_lower_case": lower_case}
-    tokenizer = AutoTokenizer.from_pretrained(locate(name), config=read_config(name), trust_remote_code=False, **case)
+    tokenizer = read_tokenizer(name, **case)
     if getattr(tokenizer, "normalization", False):
         tokenizer.normalization = tokenizer.init_kwargs["normalization"] = False
     # Every name is added, not only those in the training posts, which the vocabulary would otherwise give away.
@@ -96,26 +116,17 @@ def _embed_new_tokens(model: PreTrainedModel, spellings: dict[int, list[int]]) -
         table[token] = table[pieces].mean(0)
 
 
-def build_encoder(
-    candidate: Candidate, revision: str, labels: list[str], style: str, dropout: float | None = None
-) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
-    """Return an encoder under a new head, in float32 whatever its checkpoint holds, and its tokenizer."""
-    config = read_config(candidate.name)
-    config.id2label = dict(enumerate(labels))
-    config.label2id = {label: index for index, label in enumerate(labels)}
-    config.problem_type = "single_label_classification"
-    if dropout is not None:
-        config.update({key: dropout for key in DROPOUTS if hasattr(config, key)})
-    stock = candidate.variant in (None, "default")
-    folder = locate(candidate.name)
-    try:
-        model = (AutoModelForSequenceClassification if stock else AutoModel).from_pretrained(
-            folder, config=config, dtype=torch.float32, ignore_mismatched_sizes=True, trust_remote_code=False
-        )
-        tokenizer, spellings = _tokenizer(candidate.name, revision, style)
-    except (OSError, ValueError, SafetensorError, UnpicklingError) as error:
-        raise UserError(
-            f"The model {candidate.name!r} is damaged ({type(error).__name__}). Replace {folder}."
-        ) from error
+def build(spec: ModelSpec, task: Task, style: str, max_length: int, dropout: float | None = None) -> Checkpoint:
+    """Return the encoder under a new head. A checkpoint keeps its own head only if that has the same labels."""
+    config, labels = read_config(spec.name), dict(enumerate(task.labels))
+    other_head = config.id2label != labels and any("Classification" in name for name in config.architectures or [])
+    config.id2label, config.label2id = labels, {label: index for index, label in labels.items()}
+    config.problem_type = task.problem_type
+    config.update({key: dropout for key in DROPOUTS.split() if dropout is not None and hasattr(config, key)})
+    stock = spec.variant in (None, "default")
+    model = load_weights(AutoModelForSequenceClassification if stock else AutoModel, spec.name, True, config=config)
+    for layer in head_layers(model) if stock and other_head else []:
+        layer.reset_parameters()
+    tokenizer, spellings = _tokenizer(spec.name, revision(spec), style)
     _embed_new_tokens(model, spellings)
-    return (model if stock else add_head(model, candidate.variant, labels)), tokenizer  # type: ignore[arg-type]
+    return Checkpoint(model if stock else add_head(model, spec.variant, list(task.labels)), tokenizer, max_length)

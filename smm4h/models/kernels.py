@@ -7,29 +7,11 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
-from accelerate.utils import parse_flag_from_env
 from torch import Tensor, nn
 from torch.nn import functional
 
 INT16_VALUES = 2**16
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
-
-
-def best_device() -> str:
-    """Return `cuda` if there is a GPU and Accelerate has not been told to leave it alone, else `cpu`."""
-    return "cuda" if torch.cuda.is_available() and not parse_flag_from_env("ACCELERATE_USE_CPU") else "cpu"
-
-
-def has_onednn() -> bool:
-    """Whether oneDNN has vector kernels for this CPU."""
-    return torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-
-
-def has_bf16(device: str) -> bool:
-    """Whether the device multiplies bfloat16 in hardware. Emulating it is slower than float32."""
-    if device == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device == "cpu" and has_onednn() and torch.cpu._is_avx512_bf16_supported()
 
 
 def _product(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

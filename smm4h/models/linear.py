@@ -3,15 +3,18 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from safetensors.numpy import load_file, save
 
+from smm4h.models.families import KINDS
 from smm4h.models.ngrams import BUCKETS, Counts, count_ngrams
 
-WEIGHTS = "linear.safetensors"
+WEIGHTS = KINDS["linear"].weights
 # The weight of the L2 penalty against the summed loss: scikit-learn's 1 / C.
 PENALTY = 0.15
+NEGLIGIBLE_TARGET = 1e-3
 
 
 @dataclass
@@ -22,28 +25,9 @@ class LinearModel:
     weight: np.ndarray  # (classes, buckets)
     bias: np.ndarray  # (classes,)
 
-    @classmethod
-    def fit(cls, texts: Sequence[str], targets: np.ndarray, class_weights: np.ndarray | None = None) -> "LinearModel":
-        """Fit to `targets` of shape (rows, classes), one-hot or soft."""
-        from scipy import sparse
-
-        blocks = list(count_ngrams(texts))
-        posts_with = sum(np.bincount(block.bucket, minlength=BUCKETS) for block in blocks)
-        # An n-gram of a single post teaches nothing, and its weight would be a trace of that post.
-        seen = np.flatnonzero(posts_with > 1)
-        idf = np.zeros(BUCKETS, np.float32)
-        idf[seen] = 1 + np.log((1 + len(texts)) / (1 + np.take(posts_with, seen)))
-        features = sparse.vstack(
-            [sparse.csr_array((_tf_idf(b, idf), (b.row, b.bucket)), shape=(b.rows, BUCKETS))[:, seen] for b in blocks]
-        )
-        targets = np.asarray(targets, float) * (1 if class_weights is None else np.asarray(class_weights))
-        weight = np.zeros((targets.shape[1], BUCKETS), np.float32)
-        weight[:, seen], bias = _regress(features, targets)
-        return cls(idf, weight, bias.astype(np.float32))
-
-    def logits(self, texts: Sequence[str]) -> np.ndarray:
-        """Return an array of (rows, classes). A post's logits do not depend on the other posts."""
-        return np.concatenate([np.empty((0, len(self.bias))), *self._block_logits(texts)])
+    def logits(self, texts: Sequence[str]) -> tuple[np.ndarray, int]:
+        """Return (rows, classes) logits, and that no post was cut. A post's logits do not depend on the other posts."""
+        return np.concatenate([np.empty((0, len(self.bias))), *self._block_logits(texts)]), 0
 
     def _block_logits(self, texts: Sequence[str]) -> Iterator[np.ndarray]:
         for block in count_ngrams(texts):
@@ -52,7 +36,7 @@ class LinearModel:
             yield np.stack(sums, axis=1) + self.bias
 
     def calibrate(self, scale: float, bias: Sequence[float]) -> None:
-        """Fold a calibration into the weights, so that the model answers softmax(scale * log p + bias)."""
+        """Make the model's own logits `scale * logits + bias`."""
         self.weight = (scale * self.weight).astype(np.float32)
         self.bias = (scale * self.bias + np.asarray(bias)).astype(np.float32)
 
@@ -61,13 +45,29 @@ class LinearModel:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / WEIGHTS).write_bytes(save(vars(self)))
 
-    @classmethod
-    def load(cls, folder: Path) -> "LinearModel":
-        """Read the weights that `save` wrote."""
-        model = cls(**load_file(folder / WEIGHTS))
-        if model.idf.shape != (BUCKETS,) or model.weight.shape != (len(model.bias), BUCKETS):
-            raise ValueError(f"the tensors in {WEIGHTS} have the wrong shapes")
-        return model
+
+def load(folder: Path, max_length: int | None = None) -> LinearModel:
+    """Read the weights that `save` wrote."""
+    model = LinearModel(**load_file(folder / WEIGHTS))
+    if model.idf.shape != (BUCKETS,) or model.weight.shape != (len(model.bias), BUCKETS):
+        raise ValueError(f"the tensors in {WEIGHTS} have the wrong shapes")
+    return model
+
+
+def fit(texts: Sequence[str], targets: np.ndarray) -> LinearModel:
+    """Fit to `targets` of shape (rows, classes): one-hot, weighted or soft."""
+    from scipy import sparse
+
+    blocks = list(count_ngrams(texts))
+    posts_with = np.bincount(np.concatenate([block.bucket for block in blocks]), minlength=BUCKETS)
+    # An n-gram of a single post teaches nothing, and its weight would be a trace of that post.
+    idf = np.where(posts_with > 1, 1 + np.log((1 + len(texts)) / (1 + posts_with)), 0).astype(np.float32)
+    # The first bucket is always among the columns, so that there is one.
+    seen = np.union1d(np.flatnonzero(idf), [0])
+    parts = [sparse.csr_array((_tf_idf(b, idf), (b.row, b.bucket)), shape=(b.rows, BUCKETS)) for b in blocks]
+    weight = np.zeros((targets.shape[1], BUCKETS), np.float32)
+    weight[:, seen], bias = _regress(sparse.vstack(parts)[:, seen], targets)
+    return LinearModel(idf, weight, bias.astype(np.float32))
 
 
 def _tf_idf(block: Counts, idf: np.ndarray) -> np.ndarray:
@@ -78,22 +78,19 @@ def _tf_idf(block: Counts, idf: np.ndarray) -> np.ndarray:
     return values / np.maximum(lengths, 1e-12)[group]
 
 
-def _regress(features: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Minimise the penalised cross-entropy. scikit-learn's solvers take no soft targets."""
-    from scipy.optimize import minimize
-    from scipy.special import log_softmax
+def _regress(features: Any, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each class's weights and bias. A soft target becomes one weighted row for each of its classes."""
+    from scipy import sparse
+    from sklearn.linear_model import LogisticRegression
 
-    mass = targets.sum(axis=1, keepdims=True)
-    shape = features.shape[1] + 1, targets.shape[1]
-
-    def loss_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        parameters = flat.reshape(shape)
-        log_p = log_softmax(features @ parameters[1:] + parameters[0], axis=1)
-        error = mass * np.exp(log_p) - targets
-        gradient = np.vstack([error.sum(axis=0), features.T @ error]) + PENALTY * parameters
-        return PENALTY / 2 * (flat * flat).sum() - (targets * log_p).sum(), gradient.ravel()
-
-    options = {"maxiter": 200, "ftol": 1e-5, "maxcor": 5}
-    best = minimize(loss_and_gradient, np.zeros(shape).ravel(), jac=True, method="L-BFGS-B", options=options)
-    parameters = best.x.reshape(shape)
-    return parameters[1:].T, parameters[0]
+    rows, classes = np.nonzero(targets > NEGLIGIBLE_TARGET)
+    size = targets.shape[1]
+    # A faint blank post of each class gives every class a column, however few of them the targets hold.
+    blanks = sparse.csr_array((size, features.shape[1]))
+    # With two classes scikit-learn fits their difference alone, which a penalty on both weighs half as much.
+    fitted = LogisticRegression(C=(2 if size == 2 else 1) / PENALTY, solver="newton-cg").fit(
+        sparse.vstack([features[rows], blanks]), [*classes, *range(size)], [*targets[rows, classes], *[0.01] * size]
+    )
+    if size == 2:
+        return np.outer([-0.5, 0.5], fitted.coef_), fitted.intercept_ * [-0.5, 0.5]
+    return fitted.coef_, fitted.intercept_

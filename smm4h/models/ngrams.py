@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from smm4h.base.batching import chunks
+
 BITS = 19
 BUCKETS = 1 << BITS  # words and word pairs take the lower half, character n-grams the upper
 LONGEST_NGRAM = 5
@@ -28,16 +30,7 @@ class Counts(NamedTuple):
 
 def count_ngrams(texts: Sequence[str]) -> Iterator[Counts]:
     """Count words, word pairs and runs of 2 to 5 characters, ignoring case. Yield consecutive blocks of posts."""
-    block: list[str] = []
-    size = 0
-    for text in texts:
-        block.append(f" {' '.join(text.lower().split())} ")
-        size += len(block[-1])
-        if size >= BLOCK_CHARACTERS:
-            yield _count_block(block)
-            block, size = [], 0
-    if block:
-        yield _count_block(block)
+    return map(_count_block, chunks((f" {' '.join(text.lower().split())} " for text in texts), BLOCK_CHARACTERS))
 
 
 def _count_block(texts: list[str]) -> Counts:

@@ -17,9 +17,10 @@ from transformers import AttentionInterface, PreTrainedModel
 from transformers.modeling_outputs import BaseModelOutputWithPoolingAndCrossAttentions
 from transformers.models.bert.modeling_bert import BertLayer, BertSelfAttention
 
+from smm4h.base.devices import has_onednn
 from smm4h.models import kernels
 
-FAMILIES = ("bert", "roberta", "xlm-roberta", "camembert")
+MODEL_TYPES = ("bert", "roberta", "xlm-roberta", "camembert")
 # oneDNN compiles a kernel for each shape it meets, so a pack's length is rounded up.
 PACK_MULTIPLE = 16
 # On a CPU, attention pads a post only to the longest in a group, whose shortest is at least this share of it.
@@ -124,7 +125,7 @@ def _encode(encoder: PreTrainedModel, input_ids: Tensor, attention_mask: Tensor,
 
 def can_pack(model: PreTrainedModel) -> bool:
     """Whether the model is a BERT or a RoBERTa under its stock head."""
-    return model.config.model_type in FAMILIES and not model.config.is_decoder
+    return model.config.model_type in MODEL_TYPES and not model.config.is_decoder
 
 
 @contextmanager
@@ -145,6 +146,6 @@ def packed(model: PreTrainedModel) -> Iterator[None]:
         for module in model.modules():
             if type(module) is nn.Dropout:
                 replace(module, kernels.dropout)
-            elif type(module) is nn.Linear and module.bias is not None and kernels.has_onednn():
+            elif type(module) is nn.Linear and module.bias is not None and has_onednn():
                 replace(module, kernels.linear)
         yield

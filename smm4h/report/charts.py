@@ -15,7 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from smm4h.report.diagnostics import ClassScore, Curve, Reliability
+from smm4h.report.diagnostics import Curve, Reliability
 
 BLUE, ORANGE, GREY, RED = "#1f5fa8", "#d9730d", "#a7b0ba", "#b3362b"
 _CLASS_COLOURS = (BLUE, ORANGE, "#16876b", "#9a4fa6", RED)
@@ -100,7 +100,7 @@ def _count_along(axes: Axes, last: int) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
 
 
-def precision_recall_chart(curves: dict[int, Curve], scores: list[ClassScore], names: list[str]) -> Chart:
+def precision_recall_chart(curves: dict[int, Curve], scores: np.ndarray, names: list[str]) -> Chart:
     """Draw each class's curve, with a dot where the model operates. Of many classes, the hardest get the colours."""
     hardest = sorted(curves, key=lambda index: curves[index].average_precision)
     named, others = hardest[: len(_CLASS_COLOURS)], hardest[len(_CLASS_COLOURS) :]
@@ -108,10 +108,9 @@ def precision_recall_chart(curves: dict[int, Curve], scores: list[ClassScore], n
         for index in others:
             axes.step(100 * curves[index].recall, 100 * curves[index].precision, where="post", color=GREY, lw=0.5)
         for index, colour in zip(named, _CLASS_COLOURS, strict=False):
-            curve, score = curves[index], scores[index]
+            curve, (precision, recall, *_) = curves[index], 100 * scores[index]
             axes.step(100 * curve.recall, 100 * curve.precision, where="post", color=colour)
-            if score.recall is not None and score.precision is not None:
-                axes.plot(100 * score.recall, 100 * score.precision, "o", color=colour, ms=8, mec="white", zorder=3)
+            axes.plot(recall, precision, "o", color=colour, ms=8, mec="white", zorder=3)
             chart.legend.append(("━", colour, f"class “{names[index]}”, AP {100 * curve.average_precision:.1f}"))
         if others:
             chart.legend.append(("━", GREY, f"easier classes ({len(others)})"))

@@ -1,12 +1,24 @@
 """Where the shipped model goes wrong on the validation rows: arrays in, numbers out."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.stats import binomtest
-from sklearn.metrics import precision_recall_curve
+from sklearn.metrics import precision_recall_curve, precision_recall_fscore_support
+
+from smm4h.base.task import Task
 
 _BINS = 10
+
+
+class Answers(NamedTuple):
+    """The true classes of some posts, and a model's probabilities and classes for them."""
+
+    task: Task
+    labels: np.ndarray
+    probabilities: np.ndarray
+    predicted: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -42,27 +54,10 @@ class Reliability:
         return np.transpose([binomtest(round(share * n), int(n)).proportion_ci(method="wilson") for share, n in counts])
 
 
-@dataclass(frozen=True)
-class ClassScore:
-    """A class's scores. Each is None where no row defines it."""
-
-    rows: int
-    precision: float | None
-    recall: float | None
-    f1: float | None
-
-
-def class_scores(confusion: np.ndarray) -> list[ClassScore]:
-    """Return each class's scores, from counts of true class by predicted class."""
-    counts = zip(confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0), strict=True)
-    return [
-        ClassScore(int(true), _share(hits, predicted), _share(hits, true), _share(2 * hits, true + predicted))
-        for hits, true, predicted in counts
-    ]
-
-
-def _share(part: float, whole: float) -> float | None:
-    return float(part / whole) if whole else None
+def class_scores(answers: Answers) -> np.ndarray:
+    """Return each class's precision, recall, F1 and posts, as (classes, 4). A score that no row defines is NaN."""
+    options = {"labels": range(answers.task.size), "zero_division": np.nan}
+    return np.transpose(precision_recall_fscore_support(answers.labels, answers.predicted, **options))
 
 
 def class_curves(probabilities: np.ndarray, labels: np.ndarray) -> dict[int, Curve]:
@@ -82,7 +77,7 @@ def reliability(probabilities: np.ndarray, labels: np.ndarray, positive: int | N
     return Reliability(np.bincount(bins, promised) / rows, np.bincount(bins, labels == judged) / rows, rows)
 
 
-def confident_mistakes(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Return the rows that the model got wrong, those it was surest of first."""
-    wrong = np.flatnonzero(probabilities.argmax(axis=1) != labels)
-    return wrong[np.argsort(-probabilities[wrong].max(axis=1), kind="stable")]
+def confident_mistakes(answers: Answers) -> np.ndarray:
+    """Return the rows that the model got wrong, those whose label it thought least likely first."""
+    wrong = np.flatnonzero(answers.predicted != answers.labels)
+    return wrong[np.argsort(answers.probabilities[wrong, answers.labels[wrong]], kind="stable")]

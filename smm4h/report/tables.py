@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from numbers import Integral
 
 from rich import box
 from rich.cells import cell_len
@@ -12,12 +11,9 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-Cell = str | float | int | None
+from smm4h.base.console import Cell, escape_markdown, show
 
-_MISSING = "-"
 _FIGURE = re.compile(r"[-+−±]?\d[-+−±\d\s.,e%()\[\]]*")
-_CONTROLS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
-_MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$#]")
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     # At the start of a row, a bare [ or * would be read as an argument of the \\ before it.
@@ -66,15 +62,6 @@ def _is_name(column: int, cells: list[Cell]) -> bool:
     return column == 0 and any(isinstance(cell, str) for cell in cells)
 
 
-def show(cell: Cell) -> str:
-    """Return a cell as one line of text, free of control characters."""
-    if isinstance(cell, str):
-        return _CONTROLS.sub(" ", cell).strip()
-    if cell is None or math.isnan(cell):
-        return _MISSING
-    return f"{cell:,}" if isinstance(cell, Integral) else f"{100 * cell:.1f}"
-
-
 def print_tables(tables: Iterable[Table]) -> None:
     """Print tables on standard output: wrapped to fit a terminal, one line a row when piped, and never cut."""
     console = Console(markup=False, emoji=False, highlight=False)
@@ -112,11 +99,6 @@ def _markdown_body(table: Table) -> str:
     rows.insert(1, ["---:" if figure else "---" for figure in table.figures()])
     grid = "".join(f"| {' | '.join(row)} |\n" for row in rows)
     return f"{grid}\n{escape_markdown(table.note)}\n" if table.note else grid
-
-
-def escape_markdown(text: str) -> str:
-    """Return text that Markdown shows as it is, on one line."""
-    return _MARKDOWN.sub(r"\\\g<0>", show(text))
 
 
 def to_latex(tables: Iterable[Table]) -> str:

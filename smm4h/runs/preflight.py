@@ -4,29 +4,19 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
-from smm4h.console import say
+from smm4h.base.console import say
+from smm4h.base.errors import Check, UserError, check_all
+from smm4h.base.pretrained import locate
 from smm4h.data.files import find_entry
+from smm4h.data.paraphrases import paraphrases_from_file
 from smm4h.data.splits import Splits, load_splits, sample_folder
-from smm4h.errors import Check, UserError, check_all
 from smm4h.hub.transfer import check_push
-from smm4h.models.backbones import CNN_BIGRU, Candidate
-from smm4h.models.sources import locate
-from smm4h.recipe_schema import SELECTED, Recipe
+from smm4h.models.families import ModelSpec
+from smm4h.recipe.loading import given_keys
+from smm4h.recipe.schema import Recipe
 from smm4h.runs.request import Request
-from smm4h.text.paraphrase import Paraphrases, back_translate, paraphrases_from_file
-
-
-def _check_model(name: str, recipe: Recipe) -> None:
-    candidate = Candidate.parse(name)
-    if candidate.is_encoder:
-        locate(candidate.name)
-        from smm4h.models.encoders import check_encoder
-
-        check_encoder(candidate.name)
-    elif candidate.name == CNN_BIGRU:
-        from smm4h.models.cnn_bigru.build import check_vectors
-
-        check_vectors(recipe.cnn_bigru)
+from smm4h.text.paraphrase import Paraphrases, back_translate
+from smm4h.training.plan import STAGES
 
 
 def _check_trackers(names: list[str]) -> None:
@@ -39,9 +29,10 @@ def _check_trackers(names: list[str]) -> None:
         raise UserError(f"report_to: {error}") from error
 
 
-def training_checks(names: Iterable[str], recipe: Recipe) -> list[Check]:
-    """Return the checks for training these candidates, and for the trackers and the push that the recipe asks for."""
-    checks: list[Check] = [partial(_check_model, name, recipe) for name in dict.fromkeys(names)]
+def training_checks(models: Iterable[ModelSpec], recipe: Recipe) -> list[Check]:
+    """Return the checks for training these models, and for the trackers and the push that the recipe asks for."""
+    distinct = {model.name: model for model in models if model.family.uses_trainer}
+    checks: list[Check] = [partial(model.family.code.check, model) for model in distinct.values()]
     if recipe.training.report_to:
         checks.append(partial(_check_trackers, recipe.training.report_to))
     if recipe.push.repo_id:
@@ -70,18 +61,19 @@ def _check_file(name: str) -> None:
 
 def preflight(request: Request, recipe: Recipe) -> Splits:
     """Return the run's posts, once they and everything else that it needs are known to be sound."""
-    names, augment = list(recipe.select.entrants), recipe.augment
-    if recipe.scout.model and (request.reaches("clean", recipe) or request.reaches("augment", recipe)):
-        names.append(recipe.scout.model)
-    if request.reaches("search", recipe):
-        names += [name for name in recipe.search.models if name != SELECTED]
-    checks = training_checks(names, recipe)
+    reached = STAGES[: STAGES.index(request.until) + 1]
+    models = [model for stage in reached for model in recipe.models().get(stage, [])]
+    checks, augment = training_checks(models, recipe), recipe.augment
     if _paraphrases(request, recipe) and augment.paraphrases:
         checks.append(partial(_check_file, augment.paraphrases))
     elif _paraphrases(request, recipe) and (augment.forward or augment.backward):
         checks += [partial(_check_translator, name) for name in (augment.forward, augment.backward)]
     read = partial(load_splits, _data_folder(request, recipe), recipe.data, recipe.metric == "binary")
-    return check_all([read, *checks])[0]
+    splits = check_all([read, *checks])[0]
+    labelled = splits.test and any(splits.test.labels)
+    if recipe.select.report_test and not labelled and "select.report_test" in given_keys(request.settings):
+        raise UserError("select.report_test has no effect: there is no labelled test file.")
+    return splits
 
 
 def find_paraphrases(request: Request, recipe: Recipe, splits: Splits) -> Paraphrases:

@@ -1,111 +1,94 @@
 """Stage 5 and what follows it: the model, the test predictions, the summary and the report."""
 
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from smm4h.console import say
-from smm4h.data.splits import Splits, save_splits
+from smm4h.base.checksums import digest
+from smm4h.base.console import say
+from smm4h.base.formats import write_stored
+from smm4h.data.splits import SAVED, Splits, save_splits
 from smm4h.data.writing import write_submission
-from smm4h.errors import UserError
-from smm4h.recipe_schema import Recipe
+from smm4h.recipe.schema import Recipe
+from smm4h.report.diagnostics import Answers
 from smm4h.report.page import write_report
-from smm4h.report.paper_tables import paper_tables
-from smm4h.report.tables import Table, print_tables
-from smm4h.runs.folder import RECORD, SUMMARY, make_way
-from smm4h.runs.packaging import Decision, decide, rule_for, trial_probabilities, write_model
+from smm4h.report.paper_tables import PAPER_METHODS, paper_tables, score_labelled
+from smm4h.report.tables import print_tables
+from smm4h.runs.folder import RECORD, REPORT, SUBMISSION, SUMMARY, new_results
+from smm4h.runs.packaging import parts_of, shared_manifest, write_model
 from smm4h.runs.request import Request
-from smm4h.runs.summary import conclude, identity, summarise
-from smm4h.selection.ensemble import Choice, Rule
-from smm4h.selection.estimate import size_curve
-from smm4h.storage import (
-    FORMAT_VERSION,
-    atomic,
-    remove,
-    write_json,
-)
-from smm4h.training.ledger import Ledger
-
-PAPER_METHODS = ("best", "all", "top-5", "power-set")
+from smm4h.runs.summary import conclude, identity, summarise, without_paths
+from smm4h.training.corpus import Corpus
+from smm4h.training.leaderboard import Leaderboard
+from smm4h.training.systems import Refit, SystemBuilder
 
 
 @dataclass(frozen=True)
 class Run:
-    """A run whose training is over."""
+    """A run: what was asked for, its posts, and what has been trained."""
 
     folder: Path
     request: Request
+    recipe: Recipe
     splits: Splits
-    ledger: Ledger
+    board: Leaderboard
+
+    @classmethod
+    def of(cls, folder: Path, request: Request, recipe: Recipe, splits: Splits) -> "Run":
+        """Return a run with no entries yet. Its trials score the test posts if the recipe's tables ask for that."""
+        test = splits.test.texts if recipe.select.report_test and splits.test and any(splits.test.labels) else []
+        board = Leaderboard(recipe, Corpus.of(splits, recipe.metric), (folder / "trials").resolve(), tuple(test))
+        return cls(folder, request, recipe, splits, board)
+
+    def reaches(self, stage: str) -> bool:
+        """Whether the run goes through a stage."""
+        return self.request.reaches(stage, self.recipe)
+
+    def save(self, folder: Path) -> None:
+        """Write what `finished.reopen` reads."""
+        save_splits(self.splits, folder / "posts")
+        record = {"request": asdict(self.request), "recipe": self.recipe.model_dump(mode="json"), **self.board.dump()}
+        write_stored(folder / RECORD, record | {"posts": digest(folder / "posts" / SAVED)})
 
 
-def scored_by_trials(recipe: Recipe, splits: Splits) -> tuple[str, ...]:
-    """Return the test posts, if the recipe's tables give each trial's test score."""
-    return tuple(splits.test.texts) if recipe.select.report_test and splits.test and any(splits.test.labels) else ()
+def _progress(run: Run, builder: SystemBuilder) -> dict[str, Any]:
+    """Return how the search and the ensemble's size went, for the summary and its charts."""
+    sizes = builder.folds.size_curve(run.recipe.ensemble.pool_size)
+    searched = [run.board.entries[key] for key in run.board.searched]
+    search = [{"trial": entry.key, "f1": entry.scores.get("f1"), "status": entry.result.status} for entry in searched]
+    return {"search": search, "size_curve": sizes if len(sizes) > 1 else []}
 
 
-def _decisions(run: Run) -> tuple[Decision, list[Decision]]:
-    """Return the decision that ships, and those of the paper's Table 9."""
-    ledger, settings = run.ledger, run.ledger.recipe.ensemble
-    pool = ledger.best_of([key for key in ledger.contenders() if ledger.folder_of(key).weights.is_dir()])
-    pool = [key for key in pool if ledger.folder_of(key).has_weights()]
-    if not pool:
-        raise UserError(f"No trial in {run.folder} has its weights. Repeat the command that made the run.")
-    together = run.request.reaches("ensemble", ledger.recipe)
-    shipped = decide(ledger, pool, rule_for(ledger.recipe, settings.method if together else "best"))
-    rules = [Rule(method, settings.pool_size, calibrate=False) for method in PAPER_METHODS if together]
-    return shipped, [shipped if rule == shipped.rule else decide(ledger, pool, rule) for rule in rules]
-
-
-def _predict_test(ledger: Ledger, members: list[str], decision: Decision, texts: list[str]) -> np.ndarray:
-    """Return the shipped model's classes for the test posts."""
-    each = np.array([trial_probabilities(ledger, key, texts) for key in members])
-    return Choice(np.array(list(decision.weights.values())), decision.calibration, True).apply(each).argmax(1)
-
-
-def _report(run: Run, decision: Decision, tables: list[Table], scores: dict[str, Any], name: str) -> dict[str, Any]:
-    ledger, corpus, request = run.ledger, run.ledger.corpus, run.request
-    contenders = ledger.probabilities(ledger.contenders())
-    sizes = size_curve(contenders, corpus.valid_classes, corpus.metric, decision.rule.pool_size)
-    search = [
-        {"trial": key, "f1": ledger.results[key].scores.get("f1") if status == "finished" else None, "status": status}
-        for key in ledger.searched
-        for status in [ledger.results[key].status.replace("collapsed", "failed")]
-    ]
-    summary = summarise(ledger, run.splits, decision, name) | scores
-    summary |= {"preset": request.preset, "sample": not request.data, "command": request.command, "search": search}
-    summary |= {"size_curve": sizes if len(sizes) > 1 else [], "tables": list(map(asdict, tables))}
-    write_report(run.folder, summary, corpus.valid_texts, corpus.valid_classes, decision.probabilities)
-    return summary
-
-
-def ship(run: Run, refit: Callable[[list[str]], list[str]] = list) -> None:
+def ship(run: Run, refit: Refit | None = None) -> None:
     """Choose the model and write every result. The test posts are scored only after all has been chosen."""
-    folder, splits, ledger, request = run.folder, run.splits, run.ledger, run.request
-    say("Ensemble" if request.reaches("ensemble", ledger.recipe) else "Keeping the best model")
-    decision, rivals = _decisions(run)
-    members = refit(list(decision.weights))
-    name = identity(ledger, [members, request.until, splits.test and [splits.test.texts, splits.test.labels]])
-    make_way(folder, name)
-    save_splits(splits, folder / "posts")
-    record = {"request": asdict(request), "recipe": ledger.recipe.model_dump(mode="json"), **ledger.dump()}
-    write_json(folder / RECORD, {"format_version": FORMAT_VERSION, **record})
-    with atomic(folder / "model") as draft:
-        manifest = write_model(ledger, decision, members, not request.data, draft)
-    test_classes = [splits.labels.index(x) if x else None for x in splits.test.labels] if splits.test else []
-    if splits.test:
-        predicted = _predict_test(ledger, members, decision, splits.test.texts)
-        write_submission(folder / "submission.zip", splits.test.ids, (splits.labels[index] for index in predicted))
-        if scores := ledger.corpus.score_known(predicted, test_classes):
-            manifest.scores["test"] = scores
-            manifest.save(folder / "model")
-    else:
-        remove(folder / "submission.zip")
-    tables = paper_tables(ledger, decision, rivals, test_classes, not request.data)
-    summary = _report(run, decision, tables, manifest.scores, name)
-    write_json(folder / SUMMARY, summary)
+    board, request, test, task = run.board, run.request, run.splits.test, run.board.corpus.task
+    say("Ensemble" if run.reaches("ensemble") else "Keeping the best model")
+    builder, method = SystemBuilder(board), run.recipe.ensemble.method if run.reaches("ensemble") else "best"
+    system = builder.build(method)
+    rivals = [system if x == method else builder.build(x) for x in PAPER_METHODS if run.reaches("ensemble")]
+    parts, shared = parts_of(system, refit), shared_manifest(run.recipe, task, not request.data)
+    trials = [part.trial.path.name for part in parts]
+    name = identity(run.recipe, board, [trials, request.until, test and [test.texts, test.labels]])
+    tables = paper_tables(board, system, rivals, test.labels if test else [])
+    for table in tables:
+        table.title += ", on the model-written sample" * shared.sample
+    with new_results(run.folder, name) as folder:
+        run.save(folder)
+        manifest = write_model(system, parts, shared, folder / "model")
+        if test:
+            each = np.array([part.probabilities(test.texts, shared) for part in parts])
+            predicted = replace(system.decision, weights=tuple(part.weight for part in parts)).predict(each)
+            write_submission(folder / SUBMISSION, test.ids, (task.labels[index] for index in predicted))
+            manifest.scores |= {"test": scores} if (scores := score_labelled(predicted, test.labels, task)) else {}
+        manifest.save(folder / "model")
+        summary = summarise(run.recipe, run.splits, board, system, name) | manifest.scores | _progress(run, builder)
+        summary |= {"preset": request.preset, "sample": shared.sample, "tables": list(map(asdict, tables))}
+        texts, classes = board.corpus.held_out()
+        answers = Answers(task, classes, system.probabilities, system.predicted)
+        # The page is private, and so may hold the command's paths. The summary gets passed around.
+        write_report(folder, summary | {"command": request.command}, texts, answers)
+        write_stored(folder / SUMMARY, summary | {"command": Request(**without_paths(asdict(request))).command})
     print_tables(tables)
-    conclude(summary, folder / "model", ledger.recipe, folder / "report.html")
+    conclude(summary, run.folder / "model", run.recipe.push, run.folder / REPORT)

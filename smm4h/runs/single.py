@@ -1,68 +1,63 @@
-"""`smm4h train`: one trial, written as a model folder."""
+"""`smm4h train`: one model, written as a model folder."""
 
-import shutil
-from dataclasses import replace
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from smm4h.console import say
+from smm4h.base.console import say
+from smm4h.base.errors import UserError, check_all
+from smm4h.base.formats import read_stored, write_stored
+from smm4h.base.storage import clear_drafts, files_under, is_claimed, move, remove, workspace
 from smm4h.data.splits import splits_from_files
-from smm4h.errors import UserError, check_all
-from smm4h.recipe_schema import Recipe
+from smm4h.models.files import MANIFEST
+from smm4h.recipe.schema import Recipe
 from smm4h.runs.folder import SUMMARY, finished_as
-from smm4h.runs.packaging import decide, rule_for, write_model
+from smm4h.runs.packaging import parts_of, shared_manifest, write_model
 from smm4h.runs.preflight import announce, training_checks
 from smm4h.runs.summary import conclude, identity, summarise
-from smm4h.scoring.manifest import MANIFEST
-from smm4h.storage import locked, read_versioned, remove, write_json
+from smm4h.scoring.loading import Classifier
+from smm4h.training import stages
 from smm4h.training.corpus import Corpus
-from smm4h.training.defaults import extras
-from smm4h.training.lab import Lab
-from smm4h.training.trial import Trial
-
-WORK = ".training"
+from smm4h.training.experiment import Experiment
+from smm4h.training.leaderboard import Leaderboard
+from smm4h.training.systems import SystemBuilder
 
 
-def _train(lab: Lab, trial: Trial) -> None:
-    lab.run([trial])
-    result = lab.results[trial.key]
-    # With no rival to fall back on, a model that favours one class is still worth calibrating.
-    if result.status == "collapsed":
-        say("Before calibration it gave every validation post one class. It may need more epochs or more posts.")
-        lab.restore_weights([trial.key])
-        lab.results[trial.key] = replace(result, status="finished")
-    lab.fill_pool(trial)
+def _is_whole(out: Path, name: str) -> bool:
+    with suppress(UserError):
+        return finished_as(out) == Classifier(out).manifest.id == name
+    return False
 
 
-def train_one(recipe: Recipe, model: str, train: Path, valid: Path | None, out: Path) -> None:
-    """Train a model into `out`, or go on with a training that was interrupted there."""
+def train_one(recipe: Recipe, train: list[Path], valid: list[Path], out: Path) -> None:
+    """Train a model into `out`, go on with a training that was interrupted there, or mend what it left."""
     read = partial(splits_from_files, train, valid, recipe.data, recipe.metric == "binary")
-    splits = check_all([read, *training_checks([model], recipe)])[0]
+    splits = check_all([read, *training_checks(recipe.models()["select"], recipe)])[0]
     announce(splits)
-    work = out / WORK
-    lab = Lab(recipe, Corpus.of(splits, recipe.metric), work)
-    trial = lab.trial(model)
-    if recipe.extras:
-        trial = trial.with_training(**extras(trial.candidate, trial.training))
-    name = identity(lab, trial.key)
-    if finished_as(out) == name:
-        say(f"{out} already holds this model.")
-        return conclude(read_versioned(out / SUMMARY), out, recipe)
-    if out.is_file() or finished_as(out) or (not work.is_dir() and any(out.glob("*"))):
+    board = Leaderboard(recipe, Corpus.of(splits, recipe.metric), out / ".training")
+    experiment = Experiment(board, single=True)
+    name = identity(recipe, board, board.corpus.trials(experiment.candidate(recipe.select.candidates[0]))[0].key)
+    owners = {finished_as(out), finished_as(out, MANIFEST)} - {None}
+    ours = owners == {name} or (not owners and (is_claimed(board.folder) or not files_under(out)))
+    if out.is_file() or not ours:
         raise UserError(f"{out} is already in use. Choose a new --out, or delete that one.")
-    with locked(work, out):
-        _train(lab, trial)
-        decision = decide(lab, [trial.key], rule_for(recipe, "best"))
-        members = lab.refit([trial.key]) if recipe.refit else [trial.key]
-        remove(work / "model")
-        write_model(lab, decision, members, False, work / "model")
-        # The manifest goes last, so that a model that loads is a whole one.
-        for path in sorted((work / "model").iterdir(), key=lambda path: path.name == MANIFEST):
-            path.replace(out / path.name)
-        # TensorBoard's logs, which would go with the rest of the work.
-        for logs in work.glob("*/runs"):
-            shutil.copytree(logs, out / "runs", dirs_exist_ok=True)
-        summary = summarise(lab, splits, decision, name)
-        write_json(out / SUMMARY, summary)
-    remove(work)
-    return conclude(summary, out, recipe)
+    with workspace(out, board.folder) as work:
+        if _is_whole(out, name):
+            say(f"{out} already holds this model.")
+        else:
+            experiment.fill_pool(stages.select(experiment))
+            system = SystemBuilder(board).build("best")
+            remove(staged := work / "model")
+            parts = parts_of(system, experiment.refit if recipe.refit else None)
+            shared = shared_manifest(recipe, board.corpus.task, sample=False)
+            write_model(system, parts, shared, staged).but(id=name).save(staged)
+            write_stored(staged / SUMMARY, summarise(recipe, splits, board, system, name))
+            # Through a folder, so that every file follows the umask. The manifest and the summary vouch for the rest.
+            move(staged, work / "whole", stale=lambda _: True)
+            for file in sorted(files_under(work / "whole"), key=lambda file: (file == SUMMARY, file == MANIFEST)):
+                move(work / "whole" / file, out / file)
+            # TensorBoard's logs, which would go with the rest of the work.
+            for logs in work.glob("*/runs"):
+                move(logs, out / "runs")
+        clear_drafts(out)
+    conclude(read_stored(out / SUMMARY), out, recipe.push)

@@ -1,5 +1,6 @@
 """`summary.json`, and the last words of a run."""
 
+import os
 import platform
 import shlex
 from importlib.metadata import version
@@ -7,50 +8,63 @@ from pathlib import Path
 from typing import Any
 
 from smm4h import __version__
-from smm4h.console import say
+from smm4h.base.checksums import fingerprint
+from smm4h.base.console import print_result, say
+from smm4h.base.errors import UserError
 from smm4h.data.splits import Splits
-from smm4h.errors import UserError
+from smm4h.hub.settings import Push
 from smm4h.hub.transfer import push
-from smm4h.recipe_schema import Recipe
-from smm4h.runs.packaging import Decision
-from smm4h.storage import FORMAT_VERSION, fingerprint
-from smm4h.training.ledger import Ledger
+from smm4h.recipe.schema import Recipe
+from smm4h.training.leaderboard import Leaderboard
+from smm4h.training.systems import System
 
 PACKAGES = ("torch", "transformers", "accelerate", "datasets", "evaluate", "hyperopt", "ekphrasis", "emoji", "numpy")
 SAMPLE_NOTICE = "This run uses the bundled model-written sample. Its scores say nothing about real posts."
 
 
-def identity(ledger: Ledger, more: Any) -> str:
+def identity(recipe: Recipe, board: Leaderboard, more: Any) -> str:
     """Return a name that differs between results that must not replace one another."""
-    return fingerprint([ledger.recipe.model_dump(mode="json", exclude={"push"}), ledger.corpus.key, more])
+    return fingerprint([recipe.model_dump(mode="json", exclude={"push"}), board.corpus.key(), more])
 
 
-def summarise(ledger: Ledger, splits: Splits, decision: Decision, name: str) -> dict[str, Any]:
+def without_paths(value: Any) -> Any:
+    """Return JSON values with each local path cut to its last part. A Hub id is no path."""
+    if isinstance(value, dict):
+        return {key: without_paths(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(without_paths, value))
+    if not isinstance(value, str):
+        return value
+    if "," in value and not os.path.lexists(value):
+        return ",".join(map(without_paths, value.split(",")))
+    local = Path(value).is_absolute() or value.startswith(("~/", "./", "../")) or os.path.lexists(value.split(":")[0])
+    return (Path(value).name or value) if local else value
+
+
+def summarise(recipe: Recipe, splits: Splits, board: Leaderboard, system: System, name: str) -> dict[str, Any]:
     """Return what the summaries of a run and of a single training share."""
     sizes = {split: len(getattr(splits, split) or []) for split in ("train", "valid", "test", "unlabelled")}
-    truncated = max(ledger.results[key].truncated for key in decision.weights)
-    members = [
-        {"trial": key, "model": ledger.trials[key].model, "weight": weight} for key, weight in decision.weights.items()
-    ]
+    truncated = max(entry.result.truncated for entry in system.members)
+    weights = zip(system.members, system.decision.weights, strict=True)
+    members = [{"trial": entry.key, "model": str(entry.candidate.model), "weight": weight} for entry, weight in weights]
     return {
-        "format_version": FORMAT_VERSION,
         "id": name,
-        "recipe": ledger.recipe.name,
+        "recipe": recipe.name,
         "labels": splits.labels,
         "positive": splits.positive,
-        "metric": ledger.corpus.metric.kind,
-        **decision.scores,
+        "metric": board.corpus.task.metric,
+        **system.scores,
         "data": sizes | {"audit": splits.audit | {"training rows truncated": truncated}, "notes": splits.notes},
-        "ensemble": {"method": decision.rule.method, "members": members},
-        "trials": {key: ledger.trials[key].describe() for key in decision.weights},
-        "settings": ledger.recipe.model_dump(mode="json"),
+        "ensemble": {"method": system.rule.method, "members": members},
+        "trials": {entry.key: without_paths(entry.candidate.describe()) for entry in system.members},
+        "settings": without_paths(recipe.model_dump(mode="json")),
         "versions": {"smm4h": __version__, "python": platform.python_version()} | {p: version(p) for p in PACKAGES},
-        "seconds": sum(result.seconds for result in ledger.results.values()),
+        "seconds": sum(entry.result.seconds for entry in board.entries.values()),
     }
 
 
-def conclude(summary: dict[str, Any], model: Path, recipe: Recipe, report: Path | None = None) -> None:
-    """Print the headline figures and where things are, then push the model if the recipe asks."""
+def conclude(summary: dict[str, Any], model: Path, settings: Push, report: Path | None = None) -> None:
+    """Print the headline figures and where things are, then push the model if the settings ask."""
     expected = {key: f"{100 * value:.1f}" for key, value in summary["estimate"].items()}
     lines = [
         f"Validation F1   {100 * summary['validation']['f1']:.1f}",
@@ -60,10 +74,10 @@ def conclude(summary: dict[str, Any], model: Path, recipe: Recipe, report: Path 
         *([f"Report          {report}"] if report else []),
         *([SAMPLE_NOTICE] if summary.get("sample") else []),
     ]
-    print("", *lines, sep="\n", flush=True)
-    if recipe.push.repo_id:
+    print_result("\n".join(["", *lines]))
+    if settings.repo_id:
         try:
-            say(f"Pushed to {push(model, recipe.push.repo_id, private=recipe.push.private)}")
+            say(f"Pushed to {push(model, settings.repo_id, private=settings.private)}")
         except UserError as error:
-            retry = shlex.join(["smm4h", "push", str(model), recipe.push.repo_id])
+            retry = shlex.join(["smm4h", "push", str(model), settings.repo_id])
             raise UserError(f"{error}\nThe model is saved. To try again: {retry}") from error

@@ -1,1 +1,1 @@
-"""Loading saved models, scoring files of posts and compressing ensembles."""
+"""Loading a saved model, and streaming posts through it."""

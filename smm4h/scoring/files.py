@@ -1,18 +1,20 @@
 """Which files a model reads, how it reads them, and where its answers may go."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from smm4h.console import say
+from smm4h.base.checksums import not_on_receipt
+from smm4h.base.console import say
+from smm4h.base.errors import UserError
+from smm4h.base.settings import validated
 from smm4h.data.files import is_table
 from smm4h.data.formats import open_table
 from smm4h.data.layout import Layout
 from smm4h.data.posts import posts_file
 from smm4h.data.writing import WRITERS
-from smm4h.errors import UserError
-from smm4h.recipe import validated
-from smm4h.scoring.manifest import MANIFEST, Manifest
+from smm4h.models.files import MANIFEST
+from smm4h.models.manifest import Manifest
 
 TASK_OPTIONS = ("aliases", "task_labels", "task_columns")
 COLUMN_OPTIONS = ("id_column", "text_column", "label_column")
@@ -40,9 +42,17 @@ def route(source: Path, out: Path) -> dict[Path, list[Path]]:
         routes = {}
         for file in files:
             routes.setdefault(out / f"{file.name.removesuffix('.csv')}.csv", []).append(file)
+        check_replaceable(out, routes)
     for path in routes:
         _check_output(path, files)
     return routes
+
+
+def check_replaceable(folder: Path, outputs: Iterable[Path]) -> None:
+    """Refuse to write over a file in an output folder unless it is an earlier prediction, as smm4h left it."""
+    if theirs := not_on_receipt(folder, [path.name for path in outputs]):
+        names = ", ".join(theirs)
+        raise UserError(f"{folder} holds {names}, which smm4h did not write, or which has been edited. Change --out.")
 
 
 def _files_in(folder: Path) -> list[Path]:
@@ -62,7 +72,7 @@ def _check_output(path: Path, inputs: list[Path]) -> None:
         raise UserError(f"{path} is a folder. Give --out a file name that ends in one of: {', '.join(WRITERS)}.")
     if path.exists() and any(file.exists() and path.samefile(file) for file in inputs):
         raise UserError(f"{path} is the file to be scored, and would be overwritten. Choose another --out.")
-    for folder in (path.parent.resolve() / path.name).parents:
+    for folder in path.resolve().parents:
         if (folder / MANIFEST).exists():
             raise UserError(f"{path} is inside the model {folder}. Choose an --out outside it.")
         if path.exists() and (folder / "trials").is_dir() and (folder / "posts").is_dir():

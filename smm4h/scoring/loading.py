@@ -1,41 +1,48 @@
 """Open a saved model of any kind, from a folder, a run or the Hub."""
 
-import re
-import shutil
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from smm4h.errors import UserError
-from smm4h.scoring.manifest import MANIFEST, Manifest
+from smm4h.base.batching import chunks
+from smm4h.base.checksums import digest, fingerprint
+from smm4h.base.console import progress_bar
+from smm4h.base.errors import UserError
+from smm4h.base.storage import atomic, cache_folder, files_under, standing
+from smm4h.models.files import MANIFEST, is_model_file
+from smm4h.models.manifest import HUB_ID, Manifest
 from smm4h.scoring.scorers import Batch, Scored, open_scorer
-from smm4h.storage import atomic
 
 # Enough posts to sort into full batches, and few enough that memory stays flat and an interruption costs little.
 CHUNK_POSTS = 1024
 CHUNK_CHARACTERS = 1_000_000
-HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
 class Classifier:
-    """One model, an ensemble or a compressed model. It takes raw posts, and cleans them as training did."""
+    """One model, an ensemble or a compressed model. It takes raw posts, and threads may share it."""
 
     def __init__(self, folder: Path, manifest: Manifest | None = None) -> None:
         self.folder = folder
         self.manifest = manifest or Manifest.read(folder)
-        self.labels = self.manifest.labels
+        self.labels, self.decision = self.manifest.labels, self.manifest.decision
         self._scorer = open_scorer(folder, self.manifest)
 
     def __repr__(self) -> str:
         return f"Classifier(kind={self.manifest.kind!r}, labels={self.labels!r})"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle the files themselves, since another machine may not have the folder."""
+        return _unpickle, (self.folder, model_digest(self.folder), self._files())
+
     def predict(self, texts: Iterable[str]) -> list[str]:
-        """Return the likeliest label of each post."""
-        return [self.labels[index] for index in self.predict_proba(texts).argmax(axis=1)]
+        """Return each post's label. Its threshold is where F1 is best, so it need not be the likeliest class."""
+        return [self.labels[index] for index in self.decision.classes(self.predict_proba(texts))]
 
     def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
-        """Return a row of probabilities for each post, with columns in the order of `labels`."""
+        """Return a row of calibrated probabilities for each post, with columns in the order of `labels`."""
         return self.score(texts).probabilities
 
     def score(self, texts: Iterable[str]) -> Scored:
@@ -44,17 +51,58 @@ class Classifier:
         probabilities = np.concatenate([np.empty((0, len(self.labels))), *(part.probabilities for part in parts)])
         return Scored(probabilities, sum(part.truncated for part in parts))
 
+    def score_with_progress(self, texts: list[str], title: str) -> Scored:
+        """Score posts that are in memory, showing a bar."""
+        with progress_bar() as bar:
+            return self.score(bar.track(texts, description=title))
+
     def save_pretrained(self, folder: str | Path) -> None:
         """Copy the model to a new or empty folder."""
         check_new_folder(Path(folder), self.folder)
-        with atomic(Path(folder).resolve()) as draft:
-            shutil.copytree(self.folder, draft)
+        _write_files(self._files(), Path(folder))
 
     def push_to_hub(self, repo_id: str, private: bool = True, token: str | None = None) -> str:
         """Publish the model, and return its address."""
         from smm4h.hub.transfer import push
 
         return push(self.folder, repo_id, private=private, token=token)
+
+    def _files(self) -> dict[str, bytes]:
+        if Manifest.read(self.folder) != self.manifest:
+            raise UserError(f"{self.folder} has changed since this model was loaded from it. Load it again.")
+        names = (name for name in files_under(self.folder) if is_model_file(name) or name == "summary.json")
+        return {name: (self.folder / name).read_bytes() for name in names}
+
+
+def _write_files(files: dict[str, bytes], folder: Path) -> None:
+    with atomic(folder) as draft:
+        for name, content in files.items():
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / name).write_bytes(content)
+
+
+def _unpickle(folder: Path, version: str, files: dict[str, bytes]) -> Classifier:
+    if model_digest(folder) != version:
+        from filelock import FileLock
+
+        folder = cache_folder("models") / version
+        with FileLock(folder.with_suffix(".lock")):
+            if model_digest(folder) != version:
+                _write_files(files, folder)
+    return load_once(folder, version)
+
+
+def model_digest(folder: Path) -> str:
+    """Hash a model, with its members."""
+    return fingerprint({name: digest(folder / name) for name in filter(is_model_file, files_under(folder))})
+
+
+@lru_cache(maxsize=1)
+def load_once(folder: Path, version: str) -> Classifier:
+    """Load a model once in a worker, however many tasks need it. `version` is its `model_digest`."""
+    if not folder.is_dir():
+        raise UserError(f"A worker cannot see {folder}. Put the model on storage that every machine mounts there.")
+    return Classifier(folder)
 
 
 def load(model: str | Path) -> Classifier:
@@ -70,7 +118,7 @@ def locate(model: str | Path) -> Path:
         from smm4h.hub.transfer import download
 
         path = download(str(model))
-    for folder in path, path / "model":
+    for folder in standing(path), standing(path / "model"):
         if (folder / MANIFEST).is_file():
             return folder.resolve()
     if (path / "trials").is_dir():
@@ -88,17 +136,8 @@ def check_new_folder(folder: Path, model: Path) -> None:
 
 
 def chunked(texts: Iterable[str]) -> Iterator[list[str]]:
-    """Split posts into chunks of bounded size. The same posts always split at the same places."""
-    chunk: list[str] = []
-    characters = 0
-    for text in texts:
-        chunk.append(text)
-        characters += len(text)
-        if len(chunk) == CHUNK_POSTS or characters >= CHUNK_CHARACTERS:
-            yield chunk
-            chunk, characters = [], 0
-    if chunk:
-        yield chunk
+    """Split posts into the chunks that are scored at once."""
+    return chunks(texts, CHUNK_CHARACTERS, CHUNK_POSTS)
 
 
 def _checked(texts: Iterable[str]) -> Iterator[str]:

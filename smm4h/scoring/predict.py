@@ -4,26 +4,25 @@ The posts are read three times and never held: to check and count them, to score
 them out beside their answers. So a bad row shows before any scoring, and every format resumes in the same way.
 """
 
-import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from smm4h.base.checksums import add_to_receipt, digest
+from smm4h.base.errors import UserError
+from smm4h.base.processes import world
+from smm4h.base.storage import clear_drafts, move, remove, workspace
 from smm4h.data.layout import Layout
 from smm4h.data.posts import stream_posts
 from smm4h.data.writing import Cells, Columns, check_format, write_predictions
-from smm4h.errors import UserError
-from smm4h.ranks import world
-from smm4h.scoring.files import layout_for, route
-from smm4h.scoring.journal import Journal, digest, model_digest
-from smm4h.scoring.loading import locate
-from smm4h.scoring.manifest import Manifest
-from smm4h.scoring.spreading import score_chunks
+from smm4h.models.manifest import Manifest
+from smm4h.scoring.files import check_replaceable, layout_for, route
+from smm4h.scoring.loading import locate, model_digest
+from smm4h.scoring.parallel import score_chunks
+from smm4h.scoring.resuming import SavedScores
 from smm4h.scoring.summary import summarise
-from smm4h.storage import fingerprint, locked
 
 DECIMALS = 6
 
@@ -60,25 +59,27 @@ def _predict(folder: Path, file: Path, out: Path, keep: list[str], options: Mapp
     sources = {path: _survey(path, manifest, options, keep) for paths in routes.values() for path in paths}
     for path, paths in routes.items():
         check_format(path, sum(sources[each].rows for each in paths))
-    version, contents = model_digest(folder), digest(sources)
-    key = fingerprint([version, contents, [source.layout.model_dump() for source in sources.values()]])
-
-    with _workspace(next(iter(routes))) as work:
-        journal = Journal(work / f"{key}.journal")
+    version, contents = model_digest(folder), list(map(digest, sources))
+    with workspace(next(iter(routes))) as work:
+        saved = SavedScores(work, [version, contents, [source.layout.model_dump() for source in sources.values()]])
         texts = (row.text for source in sources.values() for row in stream_posts(source.path, source.layout))
         total = sum(source.rows for source in sources.values())
-        journal.complete(texts, total, partial(score_chunks, folder, version, ray), "Scoring")
-        answers = _answers(journal, manifest.labels)
+        saved.complete(texts, total, partial(score_chunks, folder, version, ray), "Scoring")
+        answers = _answers(saved, manifest)
         named = file.is_dir() and out in routes and len(sources) > 1
+        clear_drafts(work)
         for path, paths in routes.items():
             rows = _rows([sources[each] for each in paths], answers, keep, named)
             write_predictions(work / path.name, _columns(manifest.labels, keep, named), rows)
-        if digest(sources) != contents:
-            journal.path.unlink()
+        if list(map(digest, sources)) != contents:
+            remove(saved.journal.path)
             raise UserError(f"{file} changed while it was being scored. Repeat the command once it is complete.")
-        summary = summarise(journal, manifest, out, [note for source in sources.values() for note in source.notes])
+        summary = summarise(saved, manifest, out, [note for source in sources.values() for note in source.notes])
+        if out not in routes:
+            check_replaceable(out, routes)
+            add_to_receipt(out, work, [path.name for path in routes])
         for path in routes:
-            (work / path.name).replace(path)
+            move(work / path.name, path)
     return summary
 
 
@@ -88,27 +89,10 @@ def _survey(path: Path, manifest: Manifest, options: Mapping[str, Any], keep: li
     return Source(path, layout, sum(1 for _ in stream_posts(path, layout, keep, notes)), notes)
 
 
-@contextmanager
-def _workspace(out: Path) -> Iterator[Path]:
-    """Yield a locked folder beside `out`, which stays after a failure and goes after a success."""
-    work = out.with_name(f".{out.name}.partial")
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        work.mkdir(exist_ok=True, mode=0o700)
-        with locked(work, out):
-            yield work
-            shutil.rmtree(work, ignore_errors=True)
-    except OSError as error:
-        raise UserError(
-            f"Could not write {out}: {error.strerror or type(error).__name__}. Free some space or mend the path, "
-            "and repeat the command: it continues where it stopped."
-        ) from error
-
-
-def _answers(journal: Journal, labels: list[str]) -> Iterator[Cells]:
-    for probabilities, _ in journal:
-        for best, row in zip(probabilities.argmax(axis=1), probabilities.round(DECIMALS).tolist(), strict=True):
-            yield [labels[best], *row]
+def _answers(saved: SavedScores, manifest: Manifest) -> Iterator[Cells]:
+    for probabilities, _ in saved:
+        rows = zip(manifest.decision.classes(probabilities), probabilities.round(DECIMALS).tolist(), strict=True)
+        yield from ([manifest.labels[index], *row] for index, row in rows)
 
 
 def _rows(sources: Iterable[Source], answers: Iterator[Cells], keep: list[str], named: bool) -> Iterator[Cells]:

@@ -1,4 +1,4 @@
-"""How each kind of model folder turns posts into probabilities."""
+"""How a model folder, and the models inside it, turn posts into calibrated probabilities."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -7,13 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smm4h.errors import UserError
-from smm4h.models.linear import LinearModel
-from smm4h.scoring.manifest import MANIFEST, Manifest
-from smm4h.selection.calibration import Calibration
+from smm4h.base.errors import UserError, damaged
+from smm4h.models.families import KINDS
+from smm4h.models.files import MANIFEST, SCREEN
+from smm4h.models.manifest import Manifest
 from smm4h.text.cleaning import clean
-
-SCREEN = "screen"
 
 
 class Scored(NamedTuple):
@@ -35,103 +33,52 @@ Scorer = Callable[[Batch], Scored]
 
 
 def open_scorer(folder: Path, manifest: Manifest) -> Scorer:
-    """Load a model's weights and try them on a post, so that damage shows now and not in the middle of a file."""
+    """Check and load a model, and try it on a post, so that damage shows now and not in the middle of a file."""
+    manifest.verify(folder)
+    decision = manifest.decision
+
+    def score(batch: Batch) -> Scored:
+        each, truncated = zip(*(part(batch) for part in parts), strict=True)
+        return Scored(decision.probabilities(np.array(each)), max(truncated))
+
     try:
-        scorer = OPENERS[manifest.kind](folder, manifest)
-        answer = scorer(Batch(["a"])).probabilities
+        parts = [_open_part(folder, member.folder, manifest) for member in manifest.members]
+        parts = parts or [_open_network(folder, manifest)]
+        answer = parts[0](Batch(["a"])).probabilities
     except (UserError, ImportError, MemoryError):
         raise
-    except Exception as error:
-        # safetensors, tokenizers and ONNX Runtime share no narrower type for a file that they cannot read.
-        cause = f"{type(error).__name__}: {error}".splitlines()[0]
-        raise _damaged(folder, cause) from error
+    except Exception as error:  # safetensors, tokenizers and ONNX Runtime share no narrower type.
+        raise damaged(folder, f"{type(error).__name__}: {error}".splitlines()[0]) from error
     if answer.shape != (1, len(manifest.labels)) or not np.isfinite(answer).all():
-        raise _damaged(folder, f"its weights do not give one probability for each label in {MANIFEST}")
-    return scorer
+        raise damaged(folder, f"its weights do not give one probability for each label in {MANIFEST}")
+    return score
 
 
-def softmax(logits: np.ndarray) -> np.ndarray:
-    """Turn (rows, classes) logits into probabilities, in double precision."""
-    odds = np.exp(logits.astype(float) - logits.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
-
-
-def _damaged(folder: Path, cause: str) -> UserError:
-    return UserError(f"The model in {folder} is damaged ({cause}). Restore it, or repeat the command that made it.")
-
-
-def _open_part(folder: Path, name: str, labels: list[str]) -> Scorer:
+def _open_part(folder: Path, name: str, whole: Manifest) -> Scorer:
     """Open a model inside another. Its name may come from a stranger's manifest."""
-    part = folder / name
-    if folder.resolve() not in part.resolve().parents:
-        raise _damaged(folder, f"its member {name!r} is not inside it")
-    manifest = Manifest.read(part)
-    if manifest.labels != labels:
-        raise _damaged(folder, f"{name} has other labels")
-    return open_scorer(part, manifest)
+    if folder.resolve() not in (folder / name).resolve().parents:
+        raise damaged(folder, f"its member {name!r} is not inside it")
+    manifest = Manifest.read(folder / name)
+    if manifest.labels != whole.labels:
+        raise damaged(folder, f"{name} has other labels")
+    return open_scorer(folder / name, manifest)
 
 
-def _open_transformers(folder: Path, manifest: Manifest) -> Scorer:
-    from smm4h.models.checkpoints import load_checkpoint
-    from smm4h.models.inference import predict_logits
+def _open_network(folder: Path, manifest: Manifest) -> Scorer:
+    network, task = KINDS[manifest.kind].code.load(folder, manifest.max_length), manifest.decision.task
 
-    model, tokenizer = load_checkpoint(folder)
-    max_length = manifest.max_length or tokenizer.model_max_length
-
-    def score(batch: Batch) -> Scored:
-        logits, truncated = predict_logits(model, tokenizer, batch.cleaned(manifest.cleaning), max_length)
-        return Scored(softmax(logits), truncated)
-
-    return score
-
-
-def _open_linear(folder: Path, manifest: Manifest) -> Scorer:
-    model = LinearModel.load(folder)
-    return lambda batch: Scored(softmax(model.logits(batch.cleaned(manifest.cleaning))), 0)
-
-
-def _open_ensemble(folder: Path, manifest: Manifest) -> Scorer:
-    members = [_open_part(folder, member.folder, manifest.labels) for member in manifest.members]
-    weights = [member.weight for member in manifest.members]
-    calibration = Calibration(manifest.scale, tuple(manifest.bias or [0.0] * len(manifest.labels)))
-
-    def score(batch: Batch) -> Scored:
-        answers = [member(batch) for member in members]
-        mean = np.average([answer.probabilities for answer in answers], axis=0, weights=weights)
-        return Scored(calibration.apply(mean), max(answer.truncated for answer in answers))
-
-    return score
-
-
-def _open_compressed(folder: Path, manifest: Manifest) -> Scorer:
-    from smm4h.scoring.runtime import OnnxModel
-
-    if manifest.max_length is None:
-        raise _damaged(folder, f"{MANIFEST} has no max_length")
-    student = OnnxModel(folder, manifest.max_length)
-
-    def ask_student(batch: Batch) -> Scored:
-        logits, truncated = student.logits(batch.cleaned(manifest.cleaning))
-        return Scored(softmax(logits), truncated)
+    def ask_network(batch: Batch) -> Scored:
+        logits, truncated = network.logits(batch.cleaned(manifest.cleaning))
+        return Scored(task.probabilities(logits), truncated)
 
     if manifest.screen_confidence is None:
-        return ask_student
-    screen = _open_part(folder, SCREEN, manifest.labels)
+        return ask_network
+    screen = _open_part(folder, SCREEN, manifest)
 
-    def score(batch: Batch) -> Scored:
-        probabilities = screen(batch).probabilities
-        unsure = np.flatnonzero(probabilities.max(axis=1) < manifest.screen_confidence)
-        if not len(unsure):
-            return Scored(probabilities, 0)
-        probabilities[unsure], truncated = ask_student(Batch([batch.texts[row] for row in unsure.tolist()]))
+    def ask_screen_first(batch: Batch) -> Scored:
+        probabilities, truncated = screen(batch)
+        if unsure := np.flatnonzero(probabilities.max(axis=1) < manifest.screen_confidence).tolist():
+            probabilities[unsure], truncated = ask_network(Batch([batch.texts[row] for row in unsure]))
         return Scored(probabilities, truncated)
 
-    return score
-
-
-OPENERS: dict[str, Callable[[Path, Manifest], Scorer]] = {
-    "transformers": _open_transformers,
-    "linear": _open_linear,
-    "ensemble": _open_ensemble,
-    "compressed": _open_compressed,
-}
+    return ask_screen_first

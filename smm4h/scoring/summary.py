@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from smm4h.scoring.manifest import Manifest
+from smm4h.base.console import show
+from smm4h.models.manifest import Manifest
 from smm4h.scoring.scorers import Scored
-from smm4h.selection.counts import class_shares
+from smm4h.selection.prevalence import class_shares
 
 SAMPLE_WARNING = "This model was trained on the bundled, model-written sample. Do not rely on it for real posts."
 
@@ -16,7 +17,7 @@ def summarise(chunks: Iterable[Scored], manifest: Manifest, out: Path, notes: li
     """Count the answers, and describe them."""
     counts, truncated = np.zeros(len(manifest.labels), int), 0
     for chunk in chunks:
-        counts += np.bincount(chunk.probabilities.argmax(axis=1), minlength=len(counts))
+        counts += np.bincount(manifest.decision.classes(chunk.probabilities), minlength=len(counts))
         truncated += chunk.truncated
     lines = [*notes, f"Wrote {counts.sum():,} rows to {out}."]
     if truncated:
@@ -31,7 +32,7 @@ def summarise(chunks: Iterable[Scored], manifest: Manifest, out: Path, notes: li
 def _shares(counts: np.ndarray, manifest: Manifest) -> list[str]:
     width = max(len("label"), *map(len, manifest.labels))
     lines = [f"{'label':<{width}}  {'posts':>11}  raw share"]
-    for label, count in zip(manifest.labels, counts, strict=True):
+    for label, count in zip(map(show, manifest.labels), counts, strict=True):
         lines.append(f"{label:<{width}}  {count:>11,}  {count / counts.sum():>9.1%}")
     if manifest.confusion is None:
         return [*lines, "The model's error rates are not known, so these shares are not corrected."]

@@ -1,74 +1,84 @@
-"""Calibration by a scale and a bias on log probabilities, and a decision threshold folded into that bias."""
-
-from dataclasses import dataclass
+"""Calibration, which makes probabilities true, and thresholds, which turn them into the labels with the best F1."""
 
 import numpy as np
 
-from smm4h.selection.metrics import Metric
+from smm4h.base.task import Tally, Task
 
-# The smallest normal float32: it keeps the logarithm of a zero finite and changes no other probability.
-FLOOR = 2.0**-126
 SCALE_RANGE = (0.02, 10.0)
 # Standard deviations of the priors that hold the fit near "no change" when rows are few or separable.
 LOG_SCALE_PRIOR = 0.5
-BIAS_PRIOR = 1.0
-# Smallest first, so that a tie leaves the threshold where it is.
-SHIFTS = np.array(sorted(np.arange(-20, 21) / 10, key=abs))
+BIAS_PRIOR = 3.0
+# The best F1 of a handful of positives is partly luck, and a threshold that is too high costs more than one too low.
+UNSEEN_MISTAKES = 4
+# The offsets to try: thresholds from about one in 20,000 upwards.
+OFFSETS = np.arange(-200, 201) / 20
 
 
-@dataclass(frozen=True)
-class Calibration:
-    """The map from p to softmax(scale * log p + bias)."""
-
-    scale: float
-    bias: tuple[float, ...]
-
-    def apply(self, probabilities: np.ndarray) -> np.ndarray:
-        """Return calibrated probabilities, in the same shape."""
-        logits = self.scale * _log(probabilities) + np.asarray(self.bias)
-        odds = np.exp(logits - logits.max(-1, keepdims=True))
-        return odds / odds.sum(-1, keepdims=True)
+def calibrated(probabilities: np.ndarray, scale: float, bias: tuple[float, ...], task: Task) -> np.ndarray:
+    """Return the activation of scale * log p + bias."""
+    return task.probabilities(scale * task.logits(probabilities) + np.asarray(bias))
 
 
-def fit_calibration(probabilities: np.ndarray, labels: np.ndarray) -> Calibration:
-    """Fit the scale and the bias by regularised maximum likelihood."""
+def fit_calibration(probabilities: np.ndarray, targets: np.ndarray, task: Task) -> tuple[float, tuple[float, ...]]:
+    """Return the scale and the bias, by regularised maximum likelihood."""
     from scipy.optimize import minimize
 
-    # Classes come first, since NumPy reduces a short last axis slowly.
-    logs = np.ascontiguousarray(_log(probabilities).T)
-    classes = len(logs)
-    truth = labels == np.arange(classes)[:, None]
-    precision = np.array([LOG_SCALE_PRIOR, *[BIAS_PRIOR] * classes]) ** -2
+    # Column by column in memory, since NumPy reduces a short last axis slowly.
+    logits, targets = np.asfortranarray(task.logits(probabilities)), np.asfortranarray(targets)
+    # The scale turns about the mean. About zero it would move a rare class's prior, at a cost that few rows can't pay.
+    centre = logits.mean(0)
+    spread = logits - centre
+    precision = np.array([LOG_SCALE_PRIOR, *[BIAS_PRIOR] * task.size]) ** -2
 
     def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
-        scaled = np.exp(point[0]) * logs
-        logits = scaled + point[1:, None]
-        logits -= logits.max(0)
-        logits -= np.log(np.exp(logits).sum(0))
-        residual = np.exp(logits) - truth
-        gradient = np.append((residual * scaled).sum(), residual.sum(1))
-        return precision @ point**2 / 2 - (logits * truth).sum(), gradient + precision * point
+        scaled = np.exp(point[0]) * spread
+        logs = task.log_probabilities(scaled + (centre + point[1:]))
+        residual = np.exp(logs) - targets
+        gradient = np.append((residual * scaled).sum(), residual.sum(0))
+        return precision @ point**2 / 2 - (logs * targets).sum(), gradient + precision * point
 
-    bounds = [np.log(SCALE_RANGE), *[(None, None)] * classes]
-    point = minimize(loss, np.zeros(classes + 1), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-7).x
-    return Calibration(float(np.exp(point[0])), tuple(point[1:].tolist()))
+    bounds = [np.log(SCALE_RANGE), *[(None, None)] * task.size]
+    point = minimize(loss, np.zeros(task.size + 1), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-7).x
+    scale = float(np.exp(point[0]))
+    return scale, tuple((point[1:] + (1 - scale) * centre).tolist())
 
 
-def move_threshold(calibration: Calibration, probabilities: np.ndarray, metric: Metric) -> Calibration:
-    """Shift each class's bias to maximise the F1 that the calibrated probabilities themselves expect.
+def expected_tally(probabilities: np.ndarray, predicted: np.ndarray, task: Task) -> Tally:
+    """Return the tally that predicted classes can expect, if the probabilities are true."""
+    chosen = task.targets(predicted)
+    return Tally((chosen * probabilities).sum(0), probabilities.sum(0), chosen.sum(0))
 
-    A sweep against the labels would chase the few rows beside the threshold. The expectation is smooth in the shift.
+
+def fit_offsets(probabilities: np.ndarray, task: Task) -> tuple[float, ...]:
+    """Return what to add to each class's log probability so as to maximise the F1 that the probabilities expect.
+
+    A sweep against the labels would chase the few rows beside the threshold. The expectation is smooth.
     """
-    calibrated = calibration.apply(probabilities)
-    logits = _log(calibrated)
-    classes = np.eye(metric.classes)
-    shift = np.zeros(metric.classes)
-    for column in [metric.positive] if metric.kind == "binary" else range(metric.classes):
-        candidates = shift + SHIFTS[:, None] * classes[column]
-        expected = np.array([calibrated.T @ classes[(logits + each).argmax(-1)] for each in candidates])
-        shift = candidates[metric.f1_of(expected).argmax()]
-    return Calibration(calibration.scale, tuple((shift + calibration.bias).tolist()))
+    if task.metric == "micro":
+        return (0.0,) * task.size
+    if task.metric == "binary" and task.size == 2:
+        return _binary_offsets(probabilities[:, task.positive], task)
+    logits, offsets, rows = task.logits(probabilities), np.zeros(task.size), np.arange(len(probabilities))
+    for column in [task.positive] if task.metric == "binary" else range(task.size):
+        own, logits[:, column] = logits[:, column].copy(), -np.inf
+        rival = logits.argmax(1)
+        # Each row leaves its rival for this class from one offset on, so the tallies are running sums.
+        start = np.searchsorted(OFFSETS, logits[rows, rival] - own, side="right")
+        changes = np.zeros((2, len(OFFSETS) + 1, task.size))
+        for tally, weights in zip(changes, (probabilities, np.broadcast_to(1.0, probabilities.shape)), strict=True):
+            np.add.at(tally, (0, rival), weights[rows, rival])
+            np.add.at(tally, (start, rival), -weights[rows, rival])
+            np.add.at(tally, (start, column), weights[:, column])
+        hits, predicted = changes.cumsum(1)[:, :-1]
+        expected = task.f1_of(Tally(hits, probabilities.sum(0), predicted))
+        tied = OFFSETS[expected >= expected.max() - 1e-12]
+        offsets[column] = tied[np.abs(tied).argmin()]
+        logits[:, column] = own + offsets[column]
+    return tuple(offsets.tolist())
 
 
-def _log(probabilities: np.ndarray) -> np.ndarray:
-    return np.log(np.maximum(np.asarray(probabilities, dtype=np.float64), FLOOR))
+def _binary_offsets(chances: np.ndarray, task: Task) -> tuple[float, ...]:
+    """Put the threshold at half the best F1, where a post adds as much as it costs. No row need lie near it."""
+    hits = np.sort(chances)[::-1].cumsum()
+    threshold = max((hits / (np.arange(1, len(hits) + 1) + hits[-1] + UNSEEN_MISTAKES)).max(), 1e-9)
+    return tuple((np.log((1 - threshold) / threshold) * task.targets(np.array(task.positive))).tolist())

@@ -4,26 +4,25 @@ from typing import get_args
 
 import numpy as np
 
+from smm4h.base.settings import Metric
 from smm4h.selection.branch_and_bound import Block, Path, Rivals, Truth, branch_and_bound
-from smm4h.selection.metrics import Kind
-from smm4h.selection.subsets import ROUNDING, Contest, subset_sums
+from smm4h.selection.subsets import ROUNDING, Dispute, subset_sums
 
 BLOCK_MODELS = 10
 TABLE_CELLS = 2**23
 CACHE_LINE = 64
 
 
-def improve(contest: Contest, start: np.ndarray, budget: int) -> tuple[np.ndarray, bool]:
+def improve(dispute: Dispute, start: np.ndarray, budget: int) -> tuple[np.ndarray, bool]:
     """Search from a good subset for the best. Return it as a mask, and whether the search ended within `budget`."""
-    metric = contest.metric
-    rivals = _rivals(contest)
+    task, rivals = dispute.task, _rivals(dispute)
     truth = Truth(
-        probabilities=contest.probabilities,
-        labels=contest.labels,
-        settled=np.array([contest.settled.sum(1), contest.settled.sum(0)], dtype=float) - contest.settled.diagonal(),
-        support=contest.settled.sum(1, dtype=float) + np.bincount(contest.labels, minlength=metric.classes),
-        kind=get_args(Kind).index(metric.kind),
-        positive=int(metric.positive),
+        probabilities=dispute.probabilities,
+        labels=dispute.labels,
+        settled=np.array([dispute.settled.sum(1), dispute.settled.sum(0)], dtype=float) - dispute.settled.diagonal(),
+        support=dispute.settled.sum(1, dtype=float) + np.bincount(dispute.labels, minlength=task.size),
+        kind=get_args(Metric).index(task.metric),
+        positive=int(task.positive),
     )
     levels, count = len(rivals.margins) + 1, len(rivals.row)
     path = Path(
@@ -34,18 +33,18 @@ def improve(contest: Contest, start: np.ndarray, budget: int) -> tuple[np.ndarra
         members=np.zeros(len(start), dtype=bool),
     )
     best = start.copy()
-    return best, branch_and_bound(truth, rivals, path, _block(contest, rivals.table.shape[1]), best, budget)
+    return best, branch_and_bound(truth, rivals, path, _block(dispute, rivals.table.shape[1]), best, budget)
 
 
-def _rivals(contest: Contest) -> Rivals:
+def _rivals(dispute: Dispute) -> Rivals:
     """List each wrong class that some model puts level with or above a row's true class."""
-    rows = np.arange(len(contest.labels))
-    margins = contest.probabilities - contest.probabilities[:, contest.labels, rows][:, None]
+    rows = np.arange(len(dispute.labels))
+    margins = dispute.probabilities - dispute.probabilities[:, dispute.labels, rows][:, None]
     lead = margins.max(0)
-    lead[contest.labels, rows] = -1
+    lead[dispute.labels, rows] = -1
     column, row = np.nonzero(lead >= -ROUNDING)
     # Rows that risk the same mistake come together, and are then counted together.
-    grouped = np.lexsort((row, lead.argmax(0)[row], contest.labels[row]))
+    grouped = np.lexsort((row, lead.argmax(0)[row], dispute.labels[row]))
     column, row = column[grouped], row[grouped]
     margins = margins[:, column, row]
 
@@ -60,18 +59,18 @@ def _rivals(contest: Contest) -> Rivals:
     unit = np.full(len(rows), 1e-6)
     np.maximum.at(unit, row, np.maximum(still_to_come[:, branched] / 126, still_to_come[:, 0] / 30_000).max(0))
     # Hard votes add up without rounding and often tie. Their ties are certain, and go to the lower class.
-    votes = not (contest.probabilities * 256 % 1).any()
+    votes = not (dispute.probabilities * 256 % 1).any()
     per_unit = 2 ** np.floor(-np.log2(unit[row])) if votes else 1 / unit[row]
     fine = subset_sums(margins[branched:] * per_unit)
     table = _aligned((len(row), 2**in_block), np.int8)
     table[:] = np.floor(fine).T
     return Rivals(
         row=row.astype(np.uint32),
-        label=contest.labels[row].astype(np.uint32),
+        label=dispute.labels[row].astype(np.uint32),
         column=column.astype(np.uint32),
         order=order,
         margins=margins[:branched] * per_unit,
-        head_start=np.where(votes & (column < contest.labels[row]), 0.0, -ROUNDING) * per_unit,
+        head_start=np.where(votes & (column < dispute.labels[row]), 0.0, -ROUNDING) * per_unit,
         rise=still_to_come[0, 1 : branched + 1] * per_unit + 3 * ROUNDING * per_unit,
         fall=still_to_come[1, 1 : branched + 1] * per_unit,
         fine=fine,
@@ -79,8 +78,8 @@ def _rivals(contest: Contest) -> Rivals:
     )
 
 
-def _block(contest: Contest, lanes: int) -> Block:
-    classes, rows = contest.probabilities.shape[1:]
+def _block(dispute: Dispute, lanes: int) -> Block:
+    classes, rows = dispute.probabilities.shape[1:]
     return Block(
         sizes=np.array([lane.bit_count() for lane in range(lanes)], dtype=float),
         errors=_aligned((2, classes, lanes), np.int16 if rows < 2**15 else np.int32),

@@ -6,9 +6,10 @@ from typing import get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from smm4h.errors import UserError, suggest
-from smm4h.selection.metrics import Kind, Metric
-from smm4h.selection.subsets import Contest, tabu_search, try_all
+from smm4h.base.errors import UserError, hint
+from smm4h.base.settings import Metric
+from smm4h.base.task import Task
+from smm4h.selection.subsets import Dispute, tabu_search, try_all
 
 MAX_MODELS = 256
 # In steps of the exact search, where a step is about one row at one leaf. It covers 30 models on 1,000 rows of two
@@ -27,7 +28,7 @@ class Subset:
     proven: bool
 
 
-def best_subset(probabilities: ArrayLike, labels: ArrayLike, metric: Metric | Kind | None = None) -> Subset:
+def best_subset(probabilities: ArrayLike, labels: ArrayLike, metric: Metric | None = None) -> Subset:
     """Find the models whose summed probabilities give the best F1.
 
     `probabilities` is (models, rows, classes), and `labels` holds each row's class index. `metric` is "binary" (F1 of
@@ -37,23 +38,26 @@ def best_subset(probabilities: ArrayLike, labels: ArrayLike, metric: Metric | Ki
     """
     pool = _checked_probabilities(probabilities)
     _, rows, classes = pool.shape
-    return search(pool, _checked_labels(labels, rows, classes), _checked_metric(metric, classes))
+    metric = metric or ("binary" if classes == 2 else "macro")
+    if metric not in get_args(Metric):
+        raise UserError(f"There is no metric {metric!r}. {hint(str(metric), get_args(Metric))}")
+    return search(pool, _checked_labels(labels, rows, classes), Task(tuple(map(str, range(classes))), metric))
 
 
-def search(probabilities: np.ndarray, labels: np.ndarray, metric: Metric, budget: int = BUDGET) -> Subset:
+def search(probabilities: np.ndarray, labels: np.ndarray, task: Task, budget: int = BUDGET) -> Subset:
     """Do the work of `best_subset` on arrays known to be sound, within `budget` steps."""
-    contest = Contest.of(probabilities, labels, metric)
-    models, width = len(probabilities), contest.probabilities[0].size + metric.classes**2
+    dispute = Dispute.of(probabilities, labels, task)
+    models, width = len(probabilities), dispute.probabilities[0].size + task.size**2
     if 2**models * width <= SMALL or models <= 2:
-        members, proven = try_all(contest), True
+        members, proven = try_all(dispute), True
     else:
         from smm4h.selection.exact import improve
 
         # The walk gives the exact search a score to beat. On a large pool it is also what finds the answer.
         steps = min(2 ** max(0, models - 22), 50 * models, budget // (models * width))
-        members, proven = improve(contest, tabu_search(contest, max(1, steps)), budget)
+        members, proven = improve(dispute, tabu_search(dispute, max(1, steps)), budget)
     predicted = probabilities[members].sum(0, dtype=np.float64).argmax(-1)
-    return Subset(tuple(np.flatnonzero(members).tolist()), metric.f1(predicted, labels), proven)
+    return Subset(tuple(np.flatnonzero(members).tolist()), float(task.f1(predicted, labels)), proven)
 
 
 def _checked_probabilities(probabilities: ArrayLike) -> np.ndarray:
@@ -89,13 +93,3 @@ def _checked_labels(labels: ArrayLike, rows: int, classes: int) -> np.ndarray:
     if values.dtype.kind not in "biuf" or not np.isin(values, np.arange(classes)).all():
         raise UserError(f"Each label must be the index of a column of the probabilities, from 0 to {classes - 1}.")
     return values.astype(np.int64)
-
-
-def _checked_metric(metric: Metric | Kind | None, classes: int) -> Metric:
-    if not isinstance(metric, Metric):
-        metric = Metric(metric or ("binary" if classes == 2 else "macro"), classes)
-    if metric.kind not in get_args(Kind):
-        raise UserError(f"There is no metric {metric.kind!r}. {suggest(str(metric.kind), get_args(Kind))}")
-    if metric.classes != classes or not 0 <= metric.positive < classes:
-        raise UserError(f"{metric} does not fit the probabilities. Give it {classes} classes, one of them positive.")
-    return metric

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from smm4h.errors import UserError
+from smm4h.base.errors import UserError
 from smm4h.text.emojis import name_emoji
 from smm4h.text.hashtags import expand_hashtags
 from smm4h.text.markup import strip_html

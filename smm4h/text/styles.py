@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from smm4h.errors import UserError, suggest
+from smm4h.base.errors import UserError, hint
 
 
 @dataclass(frozen=True)
@@ -31,5 +31,5 @@ STYLES: dict[str, Style] = {
 def find_style(name: str) -> Style:
     """Return the style called `name`."""
     if name not in STYLES:
-        raise UserError(f"There is no cleaning style {name!r}. {suggest(str(name), STYLES)}")
+        raise UserError(f"There is no cleaning style {name!r}. {hint(str(name), STYLES)}")
     return STYLES[name]

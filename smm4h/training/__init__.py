@@ -1,1 +1,1 @@
-"""Trials, their store, the Trainer and the search."""
+"""Trials, candidates, the stages, TPE and the one Trainer."""

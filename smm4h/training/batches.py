@@ -9,7 +9,7 @@ import torch
 from torch.utils.data import DataLoader
 from transformers import PreTrainedTokenizerBase
 
-from smm4h.models.inference import Row, collate
+from smm4h.models.checkpoint import Row, collate
 
 IGNORED = -100.0
 
@@ -43,7 +43,7 @@ def make_batch(tokenizer: PreTrainedTokenizerBase, examples: list[tuple[Row, np.
 
 
 @dataclass
-class Shares:
+class ShardedBatches:
     """One process's part of each shuffled batch. Accelerate's own sharding repeats rows to fill the last one."""
 
     rows: int
@@ -63,7 +63,7 @@ class Shares:
 
 
 class EpochLoader(DataLoader):
-    """A loader of `Shares` that the Trainer can tell the epoch."""
+    """A loader of `ShardedBatches` that the Trainer can tell the epoch."""
 
     def set_epoch(self, epoch: int) -> None:
         """Choose the order of the next pass."""

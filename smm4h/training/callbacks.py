@@ -11,10 +11,11 @@ from typing import Any
 
 from transformers import TrainerCallback, TrainerControl, TrainerState
 
-from smm4h.console import console, duration, progress_bar, say
-from smm4h.ranks import world
-from smm4h.storage import is_sealed, remove, seal
-from smm4h.training.rungs import RUNGS, Bars, falls_short
+from smm4h.base.checksums import is_sealed, seal
+from smm4h.base.console import console, duration, progress_bar, say
+from smm4h.base.processes import world
+from smm4h.base.storage import remove
+from smm4h.training.pruning import RUNGS, Bars, falls_short
 
 
 def evaluations(state: TrainerState) -> list[dict[str, float]]:
@@ -25,7 +26,7 @@ def evaluations(state: TrainerState) -> list[dict[str, float]]:
 def best_epoch(state: TrainerState) -> dict[str, float]:
     """Return the entry of the epoch that ended with the least validation loss."""
     ends = [entry for entry in evaluations(state) if entry["epoch"] % 1 == 0 or entry["step"] == state.max_steps]
-    # The Trainer's own `eval_loss` has the class weights in it, which stop too soon, and varies with the processes.
+    # The Trainer's own `eval_loss` varies with the number of processes.
     return min(ends, key=lambda entry: entry["eval_log_loss"])
 
 

@@ -3,10 +3,9 @@
 import datasets
 import evaluate
 import numpy as np
-from scipy.special import log_softmax, softmax
 
-from smm4h.selection.calibration import fit_calibration
-from smm4h.selection.metrics import Metric
+from smm4h.base.task import Task
+from smm4h.selection.ranking import brier_score
 
 
 class PostScores(evaluate.Metric):
@@ -16,15 +15,13 @@ class PostScores(evaluate.Metric):
         columns = {"predictions": datasets.List(datasets.Value("float64")), "references": datasets.Value("int32")}
         return evaluate.MetricInfo(description=self.__doc__, citation="", features=datasets.Features(columns))
 
-    def _compute(self, predictions: list[list[float]], references: list[int], metric: Metric) -> dict[str, float]:
-        probabilities, labels = softmax(np.array(predictions), axis=1), np.array(references)
-        errors = fit_calibration(probabilities, labels).apply(probabilities) - np.eye(metric.classes)[labels]
-        log_loss = -log_softmax(np.array(predictions), axis=1)[np.arange(len(labels)), labels].mean()
-        losses = {"brier": float((errors**2).sum(1).mean()), "log_loss": float(log_loss)}
-        return metric.scores(probabilities.argmax(1), labels) | losses
+    def _compute(self, predictions: list[list[float]], references: list[int], task: Task) -> dict[str, float]:
+        logits, classes = np.array(predictions), np.array(references)
+        brier = brier_score(task.probabilities(logits), classes, task)
+        log_loss = float(task.loss(logits, task.targets(classes))) / len(classes)
+        return task.scores(task.decide(logits), classes) | {"brier": brier, "log_loss": log_loss}
 
 
-def score_logits(logits: np.ndarray, labels: np.ndarray, metric: Metric) -> dict[str, float]:
-    """Score a model's logits against the true classes."""
-    module = PostScores(keep_in_memory=True)
-    return module.compute(predictions=logits.tolist(), references=labels.tolist(), metric=metric)
+def score_logits(logits: np.ndarray, classes: np.ndarray, task: Task) -> dict[str, float]:
+    """Score a model's logits against the true classes, with no threshold moved."""
+    return PostScores(keep_in_memory=True).compute(predictions=logits.tolist(), references=classes.tolist(), task=task)

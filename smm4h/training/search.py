@@ -1,23 +1,23 @@
 """The search: hyperopt's TPE proposes trials, and an ordered log of its proposals lets a killed run replay them."""
 
 import math
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, wait
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from hyperopt import JOB_STATE_DONE, STATUS_OK, Domain, Trials, hp, space_eval, tpe
 
-from smm4h.errors import UserError
-from smm4h.models.backbones import LINEAR
-from smm4h.recipe_schema import Space
-from smm4h.storage import FORMAT_VERSION, fingerprint, read_versioned, write_json
-from smm4h.training.lab import Lab
-from smm4h.training.planning import shared_evenly
-from smm4h.training.rungs import bars_from
-from smm4h.training.trial import Result, Trial
+from smm4h.base.checksums import fingerprint
+from smm4h.base.errors import UserError
+from smm4h.base.formats import read_stored, write_stored
+from smm4h.training.candidates import shared_evenly
+from smm4h.training.experiment import Experiment, Started
+from smm4h.training.leaderboard import Entry
+from smm4h.training.plan import Search
+from smm4h.training.pruning import bars_from
+from smm4h.training.trial import Candidate
 
 # Hyperopt's default of 20 would leave a short search wholly random.
 RANDOM_TRIALS = 8
@@ -34,7 +34,7 @@ def _log_uniform(name: str, least: float, most: float) -> Any:
     return hp.loguniform(name, math.log(least), math.log(most)) if least < most else least
 
 
-def expressions(space: Space, models: int) -> dict[str, Any]:
+def expressions(space: Search, models: int) -> dict[str, Any]:
     """Return the space in hyperopt's terms."""
     return {
         "model": hp.choice("model", range(models)),
@@ -63,54 +63,48 @@ def propose(space: dict[str, Any], history: list[tuple[Point, float]], seed: int
     return {name: np.asarray(values[0]).item() for name, values in document["misc"]["vals"].items()}
 
 
-def _trial_at(values: dict[str, Any], starts: list[Trial], space: Space, seed: int) -> Trial:
+def _candidate_at(values: dict[str, Any], starts: list[Candidate], space: Search, seed: int) -> Candidate:
     start, settings = starts[values["model"]], {key: values[key] for key in ("optim", "adam_epsilon", "weight_decay")}
     rate = values["learning_rate"] * (1 if space.learning_rates else start.training.learning_rate)
-    trial = start.with_training(learning_rate=rate, seed=seed, **settings)
-    return replace(trial, batch_size=shared_evenly(values["batch_size"]))
+    candidate = start.with_training(learning_rate=rate, seed=seed, **settings)
+    return replace(candidate, batch_size=shared_evenly(values["batch_size"]))
 
 
-def _loss(lab: Lab, trial: Trial) -> float:
-    """Order trials for TPE: the finished by merit, then the stopped by how they were doing, then the failed."""
-    result = lab.results[trial.key]
-    return -lab.merit(trial.key) if result.finished else 3 + result.curve[-1] if result.status == "stopped" else 6
+def _loss(entry: Entry) -> float:
+    """Order entries for TPE: the finished by merit, then the stopped by how they were doing, then the failed."""
+    result = entry.result
+    return -entry.merit if result.finished else 3 + result.curve[-1] if result.status == "stopped" else 6
 
 
-def _read_log(path: Path) -> list[dict[str, Any]]:
-    with suppress(FileNotFoundError, UserError, KeyError):
-        return read_versioned(path)["proposals"]
-    return []
-
-
-def run_search(lab: Lab, starts: list[Trial]) -> list[Trial]:
-    """Search around the starting trials, one for each model, and return the trials in the order proposed."""
-    search, starts = lab.recipe.search, [start for start in starts if start.model != LINEAR]
-    if not starts:
-        return []
-    space = expressions(search, len(starts))
-    name = fingerprint([search.model_dump(exclude={"trials"}), lab.recipe.judge, [start.key for start in starts]])
-    path = lab.folder / f"search-{name}.json"
-    log = _read_log(path)
-    trials: list[Trial] = []
-    running: dict[Future[Result], Trial] = {}
+def run_search(experiment: Experiment, starts: list[Candidate]) -> list[Entry]:
+    """Search around the starting candidates, one for each model, and return the entries in the order proposed."""
+    board, search = experiment.board, experiment.board.plan.search
+    space, keys = expressions(search, len(starts)), [board.corpus.trials(start)[0].key for start in starts]
+    path = board.folder / f"search-{fingerprint([search.model_dump(exclude={'trials'}), board.plan.judge, keys])}.json"
+    log: list[dict[str, Any]] = []
+    with suppress(UserError, KeyError):
+        log = read_stored(path)["proposals"]
+    ended: dict[int, Entry] = {}
+    running: dict[int, tuple[Candidate, Started]] = {}
 
     def wait_until(most: int) -> None:
         while len(running) > most:
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                lab.record(running.pop(future), future)
+            last_trials = {[*started.values()][-1]: number for number, (_, started) in running.items()}
+            for future in wait(last_trials, return_when=FIRST_COMPLETED).done:
+                ended[last_trials[future]] = experiment.finish(*running.pop(last_trials[future]))
 
     for number in range(search.trials):
-        seed = int(np.random.default_rng([lab.recipe.training.seed, number]).integers(2**31))
+        seed = int(np.random.default_rng([board.plan.training.seed, number]).integers(2**31))
         if number == len(log):
-            ended = [(entry["point"], t) for entry, t in zip(log, trials, strict=True) if t not in running.values()]
-            point = propose(space, [(point, _loss(lab, trial)) for point, trial in ended], seed)
+            history = [(log[earlier]["point"], ended[earlier]) for earlier in sorted(ended)]
+            point = propose(space, [(point, _loss(entry)) for point, entry in history], seed)
             # A slow starter is compared with its own kind, not with a model that learns faster.
-            curves = [lab.results[trial.key].curve for other, trial in ended if other["model"] == point["model"]]
+            curves = [entry.result.curve for other, entry in history if other["model"] == point["model"]]
             log.append({"point": point, "bars": bars_from(curves) if search.prune else None})
-            write_json(path, {"format_version": FORMAT_VERSION, "proposals": log})
-        trials.append(_trial_at(space_eval(space, log[number]["point"]), starts, search, seed))
-        lab.searched.append(trials[-1].key)
-        running[lab.start(trials[-1], log[number]["bars"])] = trials[-1]
-        wait_until(lab.workers.count - 1 if lab.workers else 0)
+            write_stored(path, {"proposals": log})
+        candidate = _candidate_at(space_eval(space, log[number]["point"]), starts, search, seed)
+        running[number] = candidate, experiment.start(candidate, log[number]["bars"])
+        board.searched.append(next(iter(running[number][1])))
+        wait_until(experiment.workers.count - 1 if experiment.workers else 0)
     wait_until(0)
-    return trials
+    return [ended[number] for number in sorted(ended)]

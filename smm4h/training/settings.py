@@ -1,8 +1,13 @@
 """The settings of one training. Those that the Trainer knows have its names and meanings."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator
+
+from smm4h.base.settings import Names, Section, setting
+
+# Marks a setting that stays out of a trial's hash: it cannot change a result, or others already reflect it.
+UNHASHED = {"json_schema_extra": {"unhashed": True}}
 
 
 def _optimizer(name: object) -> object:
@@ -11,49 +16,45 @@ def _optimizer(name: object) -> object:
     return "adamw" if name in ("adam", "adamw_torch", "adamw_torch_fused") else name
 
 
-def listed(value: object) -> object:
-    """Let one name, or several with commas between them, stand for a list."""
-    return [] if value in (None, "none") else value.split(",") if isinstance(value, str) else value
-
-
 Optimizer = Annotated[Literal["adamw", "adabelief"], BeforeValidator(_optimizer)]
-Names = Annotated[list[str], BeforeValidator(listed)]
 Schedule = Literal["linear", "cosine", "polynomial", "constant", "constant_with_warmup", "inverse_sqrt"]
 
 
-class Section(BaseModel):
-    """A part of a recipe."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
-
-
 class Training(Section):
-    """What is left as None gets a default that suits the model and the data."""
+    """One training. What is unset gets a [default that suits the model and the data](recipes.md#training-defaults)."""
 
-    num_train_epochs: float | None = Field(default=None, gt=0)
-    max_steps: int = -1
-    per_device_train_batch_size: int | None = Field(default=None, gt=0)
-    per_device_eval_batch_size: int = Field(default=32, gt=0)
-    gradient_accumulation_steps: int = Field(default=1, gt=0)
-    learning_rate: float | None = Field(default=None, gt=0)
-    lr_scheduler_type: Schedule | None = None
-    warmup_steps: float | None = Field(default=None, ge=0)
-    optim: Optimizer = "adamw"
-    weight_decay: float = Field(default=0.0, ge=0)
-    adam_beta1: float = Field(default=0.9, ge=0, lt=1)
-    adam_beta2: float = Field(default=0.999, ge=0, lt=1)
-    adam_epsilon: float | None = Field(default=None, gt=0)
-    max_grad_norm: float = Field(default=1.0, ge=0)
-    label_smoothing_factor: float = Field(default=0.0, ge=0, lt=1)
-    seed: int = Field(default=1, ge=0, lt=2**31)
-    bf16: bool | None = None
-    report_to: Names = []
-    logging_steps: int = Field(default=50, gt=0)
+    num_train_epochs: float | None = setting(None, "Passes over the training posts", gt=0)
+    max_steps: int = setting(-1, "If above zero, the number of steps, whatever the epochs")
+    per_device_train_batch_size: int | None = setting(None, "Posts in each process's batch", gt=0, **UNHASHED)
+    per_device_eval_batch_size: int = setting(32, "The same, for validation during training", gt=0, **UNHASHED)
+    gradient_accumulation_steps: int = setting(1, "Batches in a step", gt=0)
+    learning_rate: float | None = setting(None, "The head's peak rate, and every layer's if you set it", gt=0)
+    lr_scheduler_type: Schedule | None = setting(None, "The schedule, by the Trainer's name. Unset: `linear`")
+    warmup_steps: float | None = setting(None, "Steps, or below 1 their share. Unset: 0.1", ge=0)
+    optim: Optimizer = setting("adamw", "`adamw` or `adabelief`")
+    weight_decay: float = setting(0.0, "It skips the embeddings of tokens that are in no labelled post", ge=0)
+    adam_beta1: float = setting(0.9, "The first moment's decay", ge=0, lt=1)
+    adam_beta2: float = setting(0.999, "The second moment's decay", ge=0, lt=1)
+    adam_epsilon: float | None = setting(None, "Unset: 1e-8 for AdamW, 1e-16 for AdaBelief", gt=0)
+    max_grad_norm: float = setting(1.0, "Where gradients are clipped. 0 turns that off", ge=0)
+    label_smoothing_factor: float = setting(0.0, "The share of a target that is spread over all classes", ge=0, lt=1)
+    seed: int = setting(1, "Seeds the head, dropout and the order of batches", ge=0, lt=2**31)
+    bf16: bool | None = setting(None, "bfloat16 autocast. Unset: where the hardware has it")
+    report_to: Names = setting([], "Trackers. TensorBoard's logs go to `runs/` in each trial's folder", **UNHASHED)
+    logging_steps: int = setting(50, "Steps between a tracker's entries", gt=0, **UNHASHED)
 
-    max_length: int | None = Field(default=None, ge=4, le=8192)
-    fewest_epochs: int = Field(default=3, gt=0)
-    step_limit: int | None = Field(default=None, gt=0)
-    dropout: float | None = Field(default=None, ge=0, lt=1)
-    layer_decay: float | None = Field(default=None, gt=0, le=1)
-    r_drop: float | None = Field(default=None, ge=0)
-    patience: int | None = Field(default=None, ge=0)
+    max_length: int | None = setting(None, "Tokens read from a post, up to the model's limit", ge=4, le=8192)
+    fewest_epochs: int = setting(3, "The least that an encoder's default number of epochs may be", gt=0, **UNHASHED)
+    step_limit: int | None = setting(None, "The most steps. Unlike `max_steps`, it never lengthens a training", gt=0)
+    dropout: float | None = setting(None, "Replaces the model's own rate", ge=0, lt=1)
+    layer_decay: float | None = setting(None, "Each layer's learning rate, as a share of the one above", gt=0, le=1)
+    r_drop: float | None = setting(None, "The weight of R-Drop, which passes each post twice", ge=0)
+    patience: int | None = setting(None, "Epochs with no lower loss before stopping at the best. 0: off", ge=0)
+
+    def but(self, **changes: Any) -> "Training":
+        """Return a copy with other values, checked."""
+        return Training(**self.model_dump(include=set(Training.model_fields)) | changes)
+
+    def hashed(self) -> dict[str, object]:
+        """Return the settings that can change a result."""
+        return {key: getattr(self, key) for key, field in Training.model_fields.items() if not field.json_schema_extra}

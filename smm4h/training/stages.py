@@ -1,100 +1,110 @@
-"""The stages that train. Each proposes trials, notes how they compared, and hands the winner to the next."""
+"""The stages that train. Each proposes candidates, notes how they compared, and hands the winner to the next."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from statistics import mean
 
-from smm4h.console import say
-from smm4h.models.backbones import LINEAR
-from smm4h.recipe_schema import SELECTED, Stage
-from smm4h.storage import fingerprint
-from smm4h.training.lab import Lab
-from smm4h.training.ledger import Outcome
-from smm4h.training.planning import style_for
+from smm4h.base.checksums import fingerprint
+from smm4h.base.console import say
+from smm4h.training.experiment import Experiment
+from smm4h.training.leaderboard import Comparison, Entry
+from smm4h.training.plan import SELECTED
 from smm4h.training.search import run_search
-from smm4h.training.trial import Trial
+from smm4h.training.trial import Candidate
+
+Options = dict[str, list[Entry]]
 
 
-def _note(lab: Lab, stage: Stage, options: dict[str, list[Trial]], before: Trial, after: Trial) -> None:
-    keys = {option: [trial.key for trial in trials] for option, trials in options.items()}
-    lab.outcomes.append(Outcome(stage, keys, before.key, after.key))
+def _best(entries: Iterable[Entry]) -> Entry:
+    """Return the entry with most merit, or the first on a tie."""
+    return max(entries, key=lambda entry: entry.merit)
 
 
-def _cleaning_like(lab: Lab, trial: Trial) -> str:
-    """Return the cleaning that does for another model what `trial`'s does for its own."""
-    return "none" if trial.cleaning == "none" else lab.recipe.cleaning or lab.recipe.clean.style
+def _train(experiment: Experiment, options: dict[str, list[Candidate]]) -> Options:
+    entries = iter(experiment.train(candidate for own in options.values() for candidate in own))
+    return {option: [next(entries) for _ in own] for option, own in options.items()}
 
 
-def _stand_in(lab: Lab, trial: Trial) -> Trial:
-    """Return the trial that compares options on behalf of `trial`: the scout, if the recipe has one."""
-    scout = lab.recipe.scout
-    return lab.trial(scout.model, cleaning=_cleaning_like(lab, trial), scout_rows=scout.rows) if scout.model else trial
+def _note(experiment: Experiment, stage: str, options: Options, before: Entry, after: Entry) -> None:
+    keys = {option: [entry.key for entry in entries] for option, entries in options.items()}
+    experiment.board.comparisons.append(Comparison(stage, keys, before.key, after.key))
 
 
-def select(lab: Lab) -> Trial:
-    """Stage 1: train each candidate, with each seed, and keep the one whose mean is best."""
-    recipe = lab.recipe
-    names = recipe.select.entrants
+def _like(experiment: Experiment, name: str, candidate: Candidate, **fields: object) -> Candidate:
+    """Return another model's candidate, with the cleaning that does for it what `candidate`'s does for its own."""
+    style = experiment.board.plan.cleaning or experiment.board.plan.clean.style
+    return experiment.candidate(name, "none" if candidate.cleaning == "none" else style, **fields)
+
+
+def _stand_in(experiment: Experiment, candidate: Candidate) -> Candidate:
+    """Return what compares options on behalf of a candidate: for an encoder, the scout if the plan has one."""
+    scout = experiment.board.plan.scout
+    if scout.model and candidate.model.family.pretrained:
+        return _like(experiment, scout.model, candidate, scout_rows=scout.rows)
+    return candidate
+
+
+def select(experiment: Experiment) -> Candidate:
+    """Stage 1: train each model, with each seed, and keep the one whose mean is best."""
+    plan = experiment.board.plan
     say("Select")
-    seeds = range(recipe.training.seed, recipe.training.seed + recipe.select.seeds)
-    options = {
-        name: [lab.trial(name)] if name == LINEAR else [lab.trial(name).with_training(seed=seed) for seed in seeds]
-        for name in names
-    }
-    lab.run(trial for trials in options.values() for trial in trials)
-    # The linear model stays in the pool, but has nothing for the later stages to tune.
-    rivals = [trials for name, trials in options.items() if name != LINEAR] or [options[LINEAR]]
-    winner = lab.best(max(rivals, key=lambda trials: mean(lab.merit(trial.key) for trial in trials)))
-    _note(lab, "select", options, options[names[0]][0], winner)
-    return winner
+    seeds = range(plan.training.seed, plan.training.seed + plan.select.seeds)
+    models = {name: experiment.candidate(name) for name in plan.select.entrants}
+    # A model that does without the Trainer has no seed. It stays in the pool, but has nothing for later stages to tune.
+    tunable = [name for name, candidate in models.items() if candidate.model.family.uses_trainer]
+    seeded = {name: [models[name].with_training(seed=seed) for seed in seeds] for name in tunable}
+    options = _train(experiment, {name: [candidate] for name, candidate in models.items()} | seeded)
+    winner = _best(options[max(tunable or options, key=lambda name: mean(entry.merit for entry in options[name]))])
+    _note(experiment, "select", options, options[plan.select.entrants[0]][0], winner)
+    return winner.candidate
 
 
-def clean(lab: Lab, start: Trial) -> Trial:
+def clean(experiment: Experiment, start: Candidate) -> Candidate:
     """Stage 2: keep cleaning unless it does worse than the text as it was."""
     say("Clean")
 
-    def cleaned(trial: Trial) -> Trial:
-        return replace(trial, cleaning=style_for(trial.candidate, lab.recipe.clean.style))
+    def cleaned(candidate: Candidate) -> Candidate:
+        return replace(candidate, cleaning=candidate.model.style(experiment.board.plan.clean.style))
 
-    before = _stand_in(lab, start)
-    after = lab.best([cleaned(before), before])
-    _note(lab, "clean", {trial.cleaning: [trial] for trial in (before, cleaned(before))}, before, after)
-    return cleaned(start) if after == cleaned(before) else start
+    stand_in = _stand_in(experiment, start)
+    before, after = experiment.train([stand_in, cleaned(stand_in)])
+    winner = _best([after, before])
+    _note(experiment, "clean", {entry.candidate.cleaning: [entry] for entry in (before, after)}, before, winner)
+    return cleaned(start) if winner is after else start
 
 
-def augment(lab: Lab, start: Trial) -> Trial:
+def augment(experiment: Experiment, start: Candidate) -> Candidate:
     """Stage 3: compare the options on raw text, as the paper's Table 6 does, then try the best on `start`."""
-    settings, paraphrases = lab.recipe.augment, lab.corpus.paraphrases
+    settings, paraphrases = experiment.board.plan.augment, experiment.board.corpus.paraphrases
     say("Augment")
 
-    def augmented(trial: Trial, option: str) -> Trial:
+    def augmented(candidate: Candidate, option: str) -> Candidate:
         balance = next((word for word in ("weights", "oversample") if word in option), "none")
         source = fingerprint(paraphrases) if "paraphrase" in option else None
         same_steps = settings.same_steps and (source is not None or balance == "oversample")
-        return replace(trial, balance=balance, paraphrases=source, same_steps=same_steps)  # type: ignore[arg-type]
+        return replace(candidate, balance=balance, paraphrases=source, same_steps=same_steps)  # type: ignore[arg-type]
 
-    before = _stand_in(lab, start)
-    raw = replace(before, cleaning=style_for(before.candidate, "none"))
-    options = {
-        option: [augmented(raw, option)] if paraphrases or "paraphrase" not in option else []
-        for option in ["none", *settings.options]
-    }
-    option = lab.best(trial for trials in options.values() for trial in trials).augmentation
-    after = lab.best([before, augmented(before, option)])
-    _note(lab, "augment", options, before, after)
-    return start if after == before else augmented(start, option)
+    stand_in = _stand_in(experiment, start)
+    raw = replace(stand_in, cleaning=stand_in.model.style("none"))
+    wanted = {option: [augmented(raw, option)] for option in ["none", *settings.options]}
+    options = _train(experiment, wanted | {name: [] for name in wanted if "paraphrase" in name and not paraphrases})
+    option = _best(entry for entries in options.values() for entry in entries).candidate.augmentation
+    before, after = experiment.train([stand_in, augmented(stand_in, option)])
+    _note(experiment, "augment", options, before, winner := _best([before, after]))
+    return start if winner is before else augmented(start, option)
 
 
-def search(lab: Lab, start: Trial) -> Trial:
-    """Stage 4: tune the model so far, and any others that the recipe names, with its cleaning and augmentation."""
-    say("Search")
+def search(experiment: Experiment, start: Candidate) -> Candidate:
+    """Stage 4: tune the model so far, and any others that the plan names, with its cleaning and augmentation."""
+    board = experiment.board
     inherited = {"balance": start.balance, "paraphrases": start.paraphrases, "same_steps": start.same_steps}
-    starts = [
-        start if name == SELECTED else lab.trial(name, cleaning=_cleaning_like(lab, start), **inherited)
-        for name in lab.recipe.search.models
-    ]
+    starts = [start if x == SELECTED else _like(experiment, x, start, **inherited) for x in board.plan.search.models]
+    if not (starts := [candidate for candidate in starts if candidate.model.family.uses_trainer]):
+        return start
+    say("Search")
     # After a scout `start` may never have been trained. The search is then set against the selected model.
-    before = start if start.key in lab.trials else lab.trials[lab.outcomes[0].after]
-    trials = run_search(lab, starts)
-    winner = max([before, *trials], key=lambda trial: lab.merit(trial.key))
-    _note(lab, "search", {trial.key: [trial] for trial in trials}, before, winner)
-    return winner
+    before = board.entries.get(board.corpus.trials(start)[0].key) or board.entries[board.comparisons[0].after]
+    entries = run_search(experiment, starts)
+    winner = _best([before, *entries])
+    _note(experiment, "search", {entry.key: [entry] for entry in entries}, before, winner)
+    return winner.candidate

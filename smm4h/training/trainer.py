@@ -1,7 +1,6 @@
 """The one Trainer, which every neural model goes through."""
 
 import math
-from contextlib import ExitStack
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
@@ -10,28 +9,20 @@ from typing import Any
 import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
-from transformers import (
-    PreTrainedModel,
-    PreTrainedTokenizerBase,
-    PrinterCallback,
-    Trainer,
-    TrainerState,
-    TrainingArguments,
-)
+from transformers import PreTrainedModel, PrinterCallback, Trainer, TrainerState, TrainingArguments
 from transformers.utils import SAFE_WEIGHTS_NAME
 
-from smm4h.models.kernels import best_device, has_bf16
+from smm4h.base.devices import best_device, has_bf16
+from smm4h.base.processes import world
+from smm4h.base.task import Task
+from smm4h.models.checkpoint import Checkpoint
 from smm4h.models.packing import packed
-from smm4h.ranks import world
-from smm4h.selection.metrics import Metric
-from smm4h.training.batches import EpochLoader, Examples, Shares, make_batch
+from smm4h.training.batches import EpochLoader, Examples, ShardedBatches, make_batch
 from smm4h.training.callbacks import Checkpoints, Progress, Pruning, best_epoch, curve, last_checkpoint
-from smm4h.training.loss import summed_loss
 from smm4h.training.optimizers import build_optimizer, only_used_embeddings
-from smm4h.training.rungs import Bars, falls_short
+from smm4h.training.pruning import Bars, falls_short
 from smm4h.training.scores import score_logits
-from smm4h.training.settings import Training
-from smm4h.training.trial import OUT_OF_MEMORY
+from smm4h.training.trial import OUT_OF_MEMORY, Candidate
 
 # On a CPU, narrower products gain less from bfloat16 than converting to it costs.
 NARROWEST_FOR_BF16 = 256
@@ -48,6 +39,19 @@ def is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error)
 
 
+def summed_loss(task: Task, r_drop: float, outputs: Any, labels: torch.Tensor, num_items_in_batch: Any = None) -> Any:
+    """Return the task's loss over the whole step's rows. A mean would be multiplied by accumulation and by processes.
+
+    With R-Drop (Liang et al., 2021) a training batch holds each post twice, and pays for the two-way KL divergence
+    between the answers that dropout gave it.
+    """
+    loss = task.loss(outputs.logits, labels.clamp(min=0))
+    if r_drop and outputs.logits.requires_grad:
+        first, second = (task.log_probabilities(outputs.logits) * (labels >= 0)).chunk(2)
+        loss = loss + 2 * r_drop * ((first.exp() - second.exp()) * (first - second)).sum()
+    return loss / (len(labels) if num_items_in_batch is None else num_items_in_batch / labels.shape[1])
+
+
 class Arguments(TrainingArguments):
     """Several GPUs are used by several processes, never by `DataParallel` within one."""
 
@@ -59,16 +63,16 @@ class Arguments(TrainingArguments):
 class PostTrainer(Trainer):
     """The stock loop, with our batches and optimizers, and failures that all processes agree on."""
 
-    def __init__(self, training: Training, batch_size: int, **stock: Any) -> None:
-        super().__init__(compute_loss_func=partial(summed_loss, r_drop=training.r_drop or 0), **stock)
-        self.training, self.batch_size = training, batch_size
+    def __init__(self, candidate: Candidate, **stock: Any) -> None:
+        super().__init__(**stock)
+        self.training, self.batch_size = candidate.training, candidate.batch_size
         self.remove_callback(PrinterCallback)
 
     def get_train_dataloader(self) -> EpochLoader:
-        shares = Shares(len(self.train_dataset), self.batch_size, self.args.seed, world().rank, world().size)
+        batches = ShardedBatches(len(self.train_dataset), self.batch_size, self.args.seed, world().rank, world().size)
         copies = 2 if self.training.r_drop else 1
         return EpochLoader(
-            self.train_dataset, batch_sampler=shares, collate_fn=lambda rows: self.data_collator(rows * copies)
+            self.train_dataset, batch_sampler=batches, collate_fn=lambda rows: self.data_collator(rows * copies)
         )
 
     def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
@@ -106,8 +110,8 @@ class PostTrainer(Trainer):
         return 0
 
 
-def _arguments(model: PreTrainedModel, training: Training, batch_size: int, rows: int, folder: Path) -> Arguments:
-    device = best_device()
+def _arguments(model: PreTrainedModel, candidate: Candidate, rows: int, folder: Path) -> Arguments:
+    device, training, batch_size = best_device(), candidate.training, candidate.batch_size
     pays = device == "cuda" or model.config.get_text_config().hidden_size >= NARROWEST_FOR_BF16
     bf16 = pays and has_bf16(device) if training.bf16 is None else training.bf16
     steps = training.max_steps
@@ -131,40 +135,33 @@ def _arguments(model: PreTrainedModel, training: Training, batch_size: int, rows
 
 
 def fit(
-    model: PreTrainedModel,
-    tokenizer: PreTrainedTokenizerBase,
+    network: Checkpoint,
+    candidate: Candidate,
+    task: Task,
     train: Examples,
-    training: Training,
-    batch_size: int,
     folder: Path,
-    *,
     valid: Examples | None = None,
-    metric: Metric | None = None,
     bars: Bars | None = None,
-    title: str = "training",
 ) -> TrainerState:
     """Train the model in place, resuming from a checkpoint in `folder` if there is one."""
+    model, tokenizer = network.model, network.tokenizer
 
     def compute_metrics(prediction: Any) -> dict[str, float]:
-        assert metric
         if not np.isfinite(prediction.predictions).all():
             raise TrainingFailed("diverged")
-        return score_logits(prediction.predictions, prediction.label_ids.argmax(1), metric)
+        return score_logits(prediction.predictions, task.decide(prediction.label_ids), task)
 
-    patience = (training.patience or 0) if valid else 0
-    progress = Progress(title)
+    patience = (candidate.training.patience or 0) if valid else 0
+    progress = Progress(str(candidate.model))
     callbacks = [Checkpoints(folder, patience), progress, *([Pruning(bars)] if bars else [])]
     tokens = {token for row in train.rows + (valid.rows if valid else []) for token in row["input_ids"]}
-    with ExitStack() as stack:
-        stack.enter_context(only_used_embeddings(model, tokens | {tokenizer.pad_token_id}))
-        stack.enter_context(packed(model))
-        stack.enter_context(progress.bar)
+    with only_used_embeddings(model, tokens | {tokenizer.pad_token_id}), packed(model), progress.bar:
         resume = world().first(partial(last_checkpoint, folder))
         trainer = PostTrainer(
-            training,
-            batch_size,
+            candidate,
+            compute_loss_func=partial(summed_loss, task, candidate.training.r_drop or 0),
             model=model,
-            args=_arguments(model, training, batch_size, len(train), folder),
+            args=_arguments(model, candidate, len(train), folder),
             train_dataset=train,
             eval_dataset=valid and valid.by_length(),
             data_collator=partial(make_batch, tokenizer),

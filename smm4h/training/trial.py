@@ -1,58 +1,39 @@
-"""A trial: the frozen description of one training, and what came of it."""
+"""A candidate is one choice of settings. A trial is one training of it, named by its hash."""
 
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
-from smm4h.models.backbones import Candidate
-from smm4h.storage import fingerprint
+from smm4h.base.checksums import fingerprint
+from smm4h.models.families import ModelSpec
+from smm4h.training.plan import Balance
 from smm4h.training.settings import Training
 
-Balance = Literal["none", "weights", "oversample"]
-# Settings that cannot change a result, or that others already reflect.
-UNIMPORTANT = {
-    "report_to",
-    "logging_steps",
-    "per_device_eval_batch_size",
-    "per_device_train_batch_size",
-    "fewest_epochs",
-}
+# Raise this whenever the same trial would train to other weights, so that no stale one is reused. A test watches it.
+BEHAVIOUR = 2
 OUT_OF_MEMORY = "ran out of memory"
 
 
 @dataclass(frozen=True)
-class Trial:
-    """Everything that decides a training's result. Its hash names its folder."""
+class Candidate:
+    """A model and all its settings. With a trial for each fold, it has a probability for every held-out post."""
 
-    data: str
-    candidate: Candidate
+    model: ModelSpec
     revision: str
     training: Training
-    # Over all processes, so that a trial means the same on any machine.
+    # Over all processes, so that it means the same on any machine.
     batch_size: int
     cleaning: str = "none"
     balance: Balance = "none"
     paraphrases: str | None = None
-    options: dict[str, Any] = field(default_factory=dict)
     # A scout compares options cheaply, on this many rows. It never joins the pool.
     scout_rows: int | None = None
     # Whether rows added by augmentation take the place of repeats, leaving the number of steps as it was.
     same_steps: bool = False
-    refit: bool = False
 
     def describe(self) -> dict[str, Any]:
-        """Return the trial as JSON values, less the settings that cannot change its result."""
-        return asdict(self) | {"training": self.training.model_dump(exclude=UNIMPORTANT)}
-
-    @cached_property
-    def key(self) -> str:
-        """The name of its folder."""
-        return fingerprint(self.describe())
-
-    @property
-    def model(self) -> str:
-        """Its model as tables show it."""
-        return ":".join(filter(None, (self.candidate.public_name, self.candidate.variant)))
+        """Return it as JSON values, less the settings that cannot change a result."""
+        return asdict(self) | {"training": self.training.hashed()}
 
     @property
     def augmentation(self) -> str:
@@ -60,23 +41,41 @@ class Trial:
         parts = [self.balance] * (self.balance != "none") + ["paraphrase"] * bool(self.paraphrases)
         return "+".join(parts) or "none"
 
-    @property
-    def summary(self) -> str:
-        """A line that tells it from its rivals."""
+    def __str__(self) -> str:
         text = "raw text" if self.cleaning == "none" else f"{self.cleaning} cleaning"
-        notes = [text, self.augmentation, "scout" * bool(self.scout_rows), "refit" * self.refit]
-        return f"{self.model.split('/')[-1]} ({', '.join(note for note in notes if note not in ('', 'none'))})"
+        notes = [text, self.augmentation, "scout" * bool(self.scout_rows)]
+        return f"{str(self.model).split('/')[-1]} ({', '.join(note for note in notes if note not in ('', 'none'))})"
 
-    def with_training(self, **settings: Any) -> "Trial":
-        """Return the same trial with other training settings."""
-        return replace(self, training=Training(**self.training.model_dump() | settings))
+    def with_training(self, **settings: Any) -> "Candidate":
+        """Return the same candidate with other training settings."""
+        return replace(self, training=self.training.but(**settings))
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Everything that decides a training's result. With no fold, it learns from every labelled post."""
+
+    candidate: Candidate
+    # A fingerprint of the posts as the model reads them, with their classes and folds.
+    data: str
+    fold: int | None
+    behaviour: int = field(default_factory=lambda: BEHAVIOUR)
+
+    def describe(self) -> dict[str, Any]:
+        """Return it as JSON values."""
+        return self.candidate.describe() | {"data": self.data, "fold": self.fold, "behaviour": self.behaviour}
+
+    @cached_property
+    def key(self) -> str:
+        """The name of its folder."""
+        return fingerprint(self.describe())
 
 
 @dataclass(frozen=True)
 class Result:
-    """How a trial ended. `curve` holds its validation loss at each of the search's rungs."""
+    """How a trial ended. `curve` holds its Brier score at each point where a search may prune it."""
 
-    status: Literal["finished", "collapsed", "stopped", "failed"]
+    status: Literal["finished", "stopped", "failed"]
     scores: dict[str, float] = field(default_factory=dict)
     curve: list[float] = field(default_factory=list)
     rows: int = 0
@@ -88,5 +87,5 @@ class Result:
 
     @property
     def finished(self) -> bool:
-        """Whether it gave a usable model."""
+        """Whether it gave a model."""
         return self.status == "finished"

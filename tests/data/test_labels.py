@@ -1,8 +1,8 @@
 import pytest
 
+from smm4h.base.errors import UserError
 from smm4h.data.labels import encode_labels, respell, tell_positive
 from smm4h.data.layout import Layout
-from smm4h.errors import UserError
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,10 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
+from smm4h.base.errors import UserError
 from smm4h.data import limits
 from smm4h.data.layout import Layout
 from smm4h.data.posts import load_posts, stream_posts
-from smm4h.errors import UserError
 
 
 def peak_bytes(work):

@@ -8,9 +8,10 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
+from smm4h import read_posts
+from smm4h.base.errors import UserError
 from smm4h.data.layout import Layout
-from smm4h.data.posts import Row, load_posts, read_posts, stream_posts
-from smm4h.errors import UserError
+from smm4h.data.posts import Row, load_posts, stream_posts
 
 TASK5 = Layout(task_columns=[["tweet_id", "user_id", "tweet", "label"], ["tweet_id", "user_id", "tweet"]])
 PMI = Layout(task_columns=[["tweet_id", "screen_name", "intake_class", "tweet"]])

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from smm4h.base.errors import UserError
 from smm4h.data.audit import inspect_files
 from smm4h.data.duplicates import divide, post_keys
 from smm4h.data.layout import Layout
 from smm4h.data.posts import Posts
 from smm4h.data.splits import load_splits, open_splits, save_splits
-from smm4h.errors import UserError
 
 PMI = Layout(task_columns=[["tweet_id", "screen_name", "intake_class", "tweet"]])
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from openpyxl import load_workbook
 from openpyxl.utils.escape import unescape
 
+from smm4h.base.errors import UserError
 from smm4h.data.writing import check_format, write_predictions, write_submission
-from smm4h.errors import UserError
 
 COLUMNS = {"id": str, "label": str, "p_yes": float, "text": str}
 FORMULAS = ["=1+1", "+cmd|x", "-2+3", "@SUM(A1)", " =1+1", "\t=1+1"]

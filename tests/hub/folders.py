@@ -6,12 +6,12 @@ import numpy as np
 import torch
 from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
-from smm4h.models.checkpoints import load_checkpoint, save_checkpoint
+from smm4h.models.checkpoint import Checkpoint, load
 from smm4h.models.cnn_bigru.build import build_cnn_bigru
 from smm4h.models.cnn_bigru.options import CnnBigruOptions
 from smm4h.models.heads.build import add_head
-from smm4h.models.linear import LinearModel
-from smm4h.scoring.manifest import Manifest, Member
+from smm4h.models.linear import fit
+from smm4h.models.manifest import Manifest, Member
 from tests import tiny
 
 LABELS = ["no", "yes"]
@@ -25,7 +25,7 @@ def manifest(kind, **fields):
 
 
 def linear(folder, texts=POSTS, **fields):
-    LinearModel.fit(texts * 2, np.eye(2)[np.arange(2 * len(texts)) % len(texts) % 2]).save(folder)
+    fit(texts * 2, np.eye(2)[np.arange(2 * len(texts)) % len(texts) % 2]).save(folder)
     manifest("linear", cleaning="plain", **fields).save(folder)
     return folder
 
@@ -34,7 +34,7 @@ def neural(folder, model, tokenizer, cleaning):
     # Fresh weights this small answer almost one half to everything, which would hide a wrong vocabulary.
     for weight in model.parameters():
         torch.nn.init.normal_(weight, std=0.3)
-    save_checkpoint(model, tokenizer, folder)
+    Checkpoint(model, tokenizer, 64).save(folder)
     manifest("transformers", cleaning=cleaning, max_length=64, base_models=["org/encoder"]).save(folder)
 
 
@@ -59,11 +59,11 @@ def build_all(root):
 
 
 def compressed(folder, source):
-    from smm4h.scoring.export import export_graph, save_quantized
+    from smm4h.distillation.export import export_graph, save_quantized
 
-    model, tokenizer = load_checkpoint(source)
-    tokenizer.save_pretrained(folder)
-    save_quantized(export_graph(model), folder / "model.onnx")
+    network = load(source)
+    network.tokenizer.save_pretrained(folder)
+    save_quantized(export_graph(network.model), folder / "model.onnx")
     linear(folder / "screen")
     manifest("compressed", cleaning="plain", max_length=64, screen_confidence=0.9).save(folder)
     return folder

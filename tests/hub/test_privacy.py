@@ -10,6 +10,7 @@ from smm4h.data.posts import Posts
 from smm4h.data.splits import Splits, save_splits
 from smm4h.hub.privacy import public_settings
 from smm4h.hub.transfer import push
+from smm4h.models.manifest import Manifest
 from tests.hub.folders import POSTS, linear
 from tests.hub.stand_in import TOKEN
 
@@ -66,6 +67,7 @@ def test_a_vocabulary_with_a_secret_in_it_stops_the_push(hub, model, name, secre
     secret = secret.format(folder=folder)
     with (folder / name).open("a" if name == "vocab.txt" else "w") as file:
         file.write(f"{secret}\n" if name == "vocab.txt" else json.dumps({secret: 999}))
+    Manifest.read(folder).save(folder)
     with pytest.raises(UserError, match=f"{name} holds") as caught:
         push(folder, REPO)
     assert secret not in str(caught.value)
@@ -75,6 +77,7 @@ def test_a_vocabulary_with_a_secret_in_it_stops_the_push(hub, model, name, secre
 def test_a_path_inside_weights_stops_the_push(hub, model):
     weights = model("linear") / "linear.safetensors"
     save_file(load_file(weights), weights, metadata={"source": str(weights)})
+    Manifest.read(weights.parent).save(weights.parent)
     with pytest.raises(UserError, match="holds a local path"):
         push(weights.parent, REPO)
     assert not hub.requests

@@ -126,7 +126,10 @@ def test_a_dropped_push_changes_nothing_and_can_be_repeated(hub, model, step):
     assert smm4h.load(REPO).manifest.kind == "transformers"
 
 
-@pytest.mark.parametrize(("name", "content"), [("model.safetensors", None), ("config.json", "{"), ("config.json", "1")])
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("model.safetensors", None), ("model.safetensors", "0"), ("config.json", "{"), ("config.json", "1")],
+)
 def test_a_damaged_model_is_not_pushed(hub, model, name, content):
     path = model("bert") / name
     path.write_text(content) if content else path.unlink()

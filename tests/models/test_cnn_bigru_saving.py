@@ -10,7 +10,7 @@ import torch
 from torch import nn
 from transformers import AutoModel, AutoTokenizer
 
-from smm4h.models.checkpoints import load_checkpoint, save_checkpoint
+from smm4h.models.checkpoint import Checkpoint, load
 from smm4h.models.cnn_bigru.build import build_cnn_bigru
 from smm4h.models.cnn_bigru.options import CnnBigruOptions
 from smm4h.models.heads.build import add_head
@@ -52,8 +52,8 @@ def test_a_pipeline_gives_our_probabilities_where_smm4h_cannot_be_imported(build
     for family in FAMILIES:
         model, tokenizer = build(family)
         expected.append(probabilities(model, tokenizer)[:, 1].tolist())
-        save_checkpoint(model, tokenizer, tmp_path / "first" / family)
-        save_checkpoint(*load_checkpoint(tmp_path / "first" / family), tmp_path / family)
+        Checkpoint(model, tokenizer, min(512, tokenizer.model_max_length)).save(tmp_path / "first" / family)
+        load(tmp_path / "first" / family).save(tmp_path / family)
     done = subprocess.run(
         [sys.executable, "-c", PIPELINE],
         input=json.dumps([POSTS, [str(tmp_path / family) for family in FAMILIES]]),
@@ -71,17 +71,18 @@ def test_a_pipeline_gives_our_probabilities_where_smm4h_cannot_be_imported(build
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_folder_loads_equal_without_running_its_code_and_saves_again(build, tmp_path, family):
     model, tokenizer = build(family)
-    save_checkpoint(model, tokenizer, tmp_path / "first")
+    Checkpoint(model, tokenizer, min(512, tokenizer.model_max_length)).save(tmp_path / "first")
     files = {path.name: path.read_bytes() for path in (tmp_path / "first").iterdir()}
     for script in (tmp_path / "first").glob("*.py"):
         script.write_text("raise SystemExit('the folder ran')")
 
-    loaded, loaded_tokenizer = load_checkpoint(tmp_path / "first")
+    network = load(tmp_path / "first")
+    loaded, loaded_tokenizer = network.model, network.tokenizer
     torch.testing.assert_close(loaded.state_dict(), model.state_dict(), rtol=0, atol=0)
     assert dict(loaded.named_parameters()).keys() == dict(model.named_parameters()).keys()
     torch.testing.assert_close(probabilities(loaded, loaded_tokenizer), probabilities(model, tokenizer))
 
-    save_checkpoint(loaded, loaded_tokenizer, tmp_path / "second")
+    network.save(tmp_path / "second")
     again = {path.name: path.read_bytes() for path in (tmp_path / "second").iterdir()}
     assert again.keys() == files.keys()
     assert all(again[name] == files[name] for name in files if name.endswith(".py"))
@@ -89,8 +90,8 @@ def test_a_folder_loads_equal_without_running_its_code_and_saves_again(build, tm
 
 
 def test_the_word_vectors_are_still_frozen_after_loading(build, tmp_path):
-    save_checkpoint(*build("M1"), tmp_path / "model")
-    assert not load_checkpoint(tmp_path / "model")[0].word_vectors.requires_grad
+    Checkpoint(*build("M1"), 32).save(tmp_path / "model")
+    assert not load(tmp_path / "model").model.word_vectors.requires_grad
 
 
 @pytest.mark.parametrize("family", ["M1", "bilstm-attention"])
@@ -99,5 +100,5 @@ def test_recurrent_weights_that_share_one_buffer_as_under_cudnn_are_all_saved(bu
     for layer in (module for module in model.modules() if isinstance(module, nn.RNNBase)):
         nn.utils.vector_to_parameters(nn.utils.parameters_to_vector(layer.parameters()), layer.parameters())
         assert len({weight.untyped_storage().data_ptr() for weight in layer.parameters()}) == 1
-    save_checkpoint(model, tokenizer, tmp_path / "model")
-    torch.testing.assert_close(load_checkpoint(tmp_path / "model")[0].state_dict(), model.state_dict(), rtol=0, atol=0)
+    Checkpoint(model, tokenizer, min(512, tokenizer.model_max_length)).save(tmp_path / "model")
+    torch.testing.assert_close(load(tmp_path / "model").model.state_dict(), model.state_dict(), rtol=0, atol=0)

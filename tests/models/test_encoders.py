@@ -1,14 +1,16 @@
 import numpy as np
 import pytest
 import torch
-from transformers import AutoModel
+from safetensors.torch import load_file, save_file
+from transformers import AutoModel, AutoModelForMaskedLM
 
-from smm4h.errors import UserError
-from smm4h.models.backbones import Candidate, backbone
-from smm4h.models.checkpoints import fold_calibration, load_checkpoint, save_checkpoint
-from smm4h.models.encoders import build_encoder, length_limit
-from smm4h.models.inference import predict_logits, tokenize
-from smm4h.models.sources import locate, revision
+from smm4h.base.errors import UserError
+from smm4h.base.pretrained import locate, revision
+from smm4h.base.task import Task
+from smm4h.models import encoders
+from smm4h.models.backbones import backbone
+from smm4h.models.checkpoint import load, tokenize
+from smm4h.models.families import ModelSpec
 from smm4h.text.cleaning import clean
 from tests import tiny
 
@@ -22,31 +24,35 @@ LAYOUTS = {
 POSTS = ["@jo I have a Fever 😡💊 https://t.co/x", "", "cough " * 600, "no"]
 
 
-def build(folder, variant=None):
+def length_limit(name, wanted):
+    return encoders.defaults(ModelSpec(name), wanted).max_length
+
+
+def build(folder, variant=None, labels="ab"):
     name = str(folder)
-    return build_encoder(Candidate(name, variant), revision(name), ["a", "b"], backbone(name).style)
+    return encoders.build(ModelSpec(name, variant), Task(tuple(labels)), backbone(name).style, length_limit(name, 4000))
 
 
 @pytest.mark.parametrize("variant", [None, "bilstm-attention"])
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_a_saved_model_gives_the_same_ids_and_calibrated_logits(layout, variant, tmp_path):
     source = str(LAYOUTS[layout](tmp_path / layout))
-    model, tokenizer = build(source, variant)
-    texts, length = clean(POSTS, backbone(source).style), length_limit(source, 4000)
-    logits, truncated = predict_logits(model, tokenizer, texts, length)
-    fold_calibration(model, 2.0, [0.5, -1.0])
-    save_checkpoint(model, tokenizer, tmp_path / "first")
-    save_checkpoint(*load_checkpoint(tmp_path / "first"), tmp_path / "second")
-    model, reloaded = load_checkpoint(tmp_path / "second")
+    network, texts = build(source, variant), clean(POSTS, backbone(source).style)
+    logits, truncated = network.logits(texts)
+    network.calibrate(2.0, [0.5, -1.0])
+    network.save(tmp_path / "first")
+    load(tmp_path / "first").save(tmp_path / "second")
+    reloaded = load(tmp_path / "second")
     assert truncated == 1
-    assert tokenize(reloaded, texts, length) == tokenize(tokenizer, texts, length)
-    np.testing.assert_allclose(predict_logits(model, reloaded, texts, length)[0], 2 * logits + [0.5, -1], atol=1e-5)
+    assert tokenize(reloaded.tokenizer, texts, 100) == tokenize(network.tokenizer, texts, 100)
+    np.testing.assert_allclose(reloaded.logits(texts)[0], 2 * logits + [0.5, -1], atol=1e-5)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_each_emoji_is_one_token_with_a_vector(layout, tmp_path):
     source = str(LAYOUTS[layout](tmp_path / layout))
-    model, tokenizer = build(source)
+    network = build(source)
+    model, tokenizer = network.model, network.tokenizer
     ids = tokenizer(clean(["😡💊🤒"], backbone(source).style)[0], add_special_tokens=False)["input_ids"]
     assert len(set(ids)) == len(ids) == 3
     assert tokenizer.unk_token_id not in ids
@@ -55,7 +61,7 @@ def test_each_emoji_is_one_token_with_a_vector(layout, tmp_path):
 
 @pytest.mark.parametrize(("name", "cased"), [("Bio_ClinicalBERT", True), ("covid-twitter-bert-v2", False)])
 def test_case_follows_pretraining(name, cased, tmp_path):
-    _, tokenizer = build(tiny.bert(tmp_path / name))
+    tokenizer = build(tiny.bert(tmp_path / name)).tokenizer
     assert (tokenizer.tokenize("Fever") != tokenizer.tokenize("fever")) == cased
 
 
@@ -72,7 +78,7 @@ def test_an_uncased_bertweet_gets_lower_case_around_its_fillers():
 def test_half_precision_checkpoints_train_in_float32(tmp_path):
     folder = tiny.bert(tmp_path / "half")
     AutoModel.from_pretrained(folder).half().save_pretrained(folder)
-    assert build(folder)[0].dtype == torch.float32
+    assert build(folder).model.dtype == torch.float32
 
 
 def test_a_cached_model_is_used_when_the_hub_is_out_of_reach(tmp_path, monkeypatch):
@@ -83,7 +89,7 @@ def test_a_cached_model_is_used_when_the_hub_is_out_of_reach(tmp_path, monkeypat
     (snapshot.parents[1] / "refs").mkdir()
     (snapshot.parents[1] / "refs/main").write_text(snapshot.name)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
-    monkeypatch.setattr("smm4h.models.sources.snapshot_download", unreachable)
+    monkeypatch.setattr("smm4h.base.pretrained.snapshot_download", unreachable)
     assert (locate("lab/cached"), revision("lab/cached")) == (snapshot, snapshot.name)
 
 
@@ -92,3 +98,40 @@ def test_a_missing_model_is_named_with_the_fix(tmp_path):
         locate("nobody/nothing")
     with pytest.raises(UserError, match=r"no config\.json and no weights and no tokenizer"):
         locate(str(tmp_path))
+
+
+@pytest.mark.parametrize("variant", [None, "nonlinear"])
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda weights: {f"module.{name}": value for name, value in weights.items()},
+        lambda weights: {name: value for name, value in weights.items() if "layer.1.output" not in name},
+        lambda weights: weights | {"embeddings.word_embeddings.weight": torch.zeros(9, 32)},
+    ],
+    ids=["renamed", "missing", "resized"],
+)
+def test_weights_that_would_be_left_random_are_refused(change, variant, tmp_path):
+    file = tiny.bert(tmp_path) / "model.safetensors"
+    save_file(change(load_file(file)), file.with_name("changed"), {"format": "pt"})
+    file.with_name("changed").replace(file)
+    for attempt in lambda: encoders.check(ModelSpec(str(tmp_path))), lambda: build(tmp_path, variant):
+        with pytest.raises(UserError, match=r"lacks \d+ of the weights"):
+            attempt()
+
+
+@pytest.mark.parametrize("layout", [tiny.bert, tiny.roberta])
+def test_a_checkpoint_pretrained_on_masked_words_needs_no_pooler(layout, tmp_path):
+    AutoModelForMaskedLM.from_pretrained(layout(tmp_path)).save_pretrained(tmp_path)
+    encoders.check(ModelSpec(str(tmp_path)))
+    assert build(tmp_path).logits(POSTS)[0].shape == (4, 2)
+
+
+@pytest.mark.parametrize("layout", [tiny.bert, tiny.roberta, tiny.distilbert])
+@pytest.mark.parametrize(("labels", "kept"), [("ab", True), ("ba", False), ("xy", False)])
+def test_a_trained_head_is_kept_only_for_the_same_labels(layout, labels, kept, tmp_path):
+    trained = build(layout(tmp_path / "base"))
+    trained.save(tmp_path / "trained")
+    again = build(tmp_path / "trained", labels=labels).model
+    pairs = zip(trained.model.classifier.parameters(), again.classifier.parameters(), strict=True)
+    assert {torch.equal(*pair) for pair in pairs} == {kept}
+    torch.testing.assert_close(again.base_model.state_dict(), trained.model.base_model.state_dict())

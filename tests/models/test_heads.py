@@ -2,9 +2,8 @@ import pytest
 import torch
 from transformers import AutoModel, AutoTokenizer
 
-from smm4h.errors import UserError
-from smm4h.models.checkpoints import load_checkpoint, save_checkpoint
-from smm4h.models.heads.build import HEADS, add_head
+from smm4h.models.checkpoint import Checkpoint, load
+from smm4h.models.heads.build import add_head
 from tests import tiny
 
 POSTS = ["", "fever", "😷🤒", "i took a pill today and feel sick", "no cough " * 500]
@@ -16,7 +15,7 @@ def folder(request, tmp_path_factory):
     return request.param(tmp_path_factory.mktemp("encoder"))
 
 
-@pytest.fixture(params=HEADS)
+@pytest.fixture(params=["nonlinear", "bilstm", "bilstm-attention"])
 def model(request, folder):
     torch.manual_seed(0)
     return add_head(AutoModel.from_pretrained(folder), request.param, ["a", "b", "c"]).eval()
@@ -47,8 +46,8 @@ def test_every_parameter_gets_a_gradient_under_autocast(model, folder):
 
 def test_a_model_with_added_tokens_reloads_equal_and_names_no_path(model, folder, tmp_path):
     model.resize_token_embeddings(500, mean_resizing=False)
-    save_checkpoint(model, AutoTokenizer.from_pretrained(folder), tmp_path)
-    loaded, _ = load_checkpoint(tmp_path)
+    Checkpoint(model, AutoTokenizer.from_pretrained(folder), 40).save(tmp_path)
+    loaded = load(tmp_path).model
     torch.testing.assert_close(loaded.state_dict(), model.state_dict(), rtol=0, atol=0)
     torch.testing.assert_close(loaded(**encode(folder, POSTS)).logits, model(**encode(folder, POSTS)).logits)
     assert str(folder) not in (tmp_path / "config.json").read_text()
@@ -61,8 +60,3 @@ def test_a_bilstm_reads_past_padding_on_the_left(tmp_path, head):
     tokenizer = AutoTokenizer.from_pretrained(tmp_path)
     sides = (tokenizer(POSTS[:4], padding=True, padding_side=side, return_tensors="pt") for side in ("left", "right"))
     torch.testing.assert_close(*(model(**batch).logits for batch in sides))
-
-
-def test_an_unknown_head_suggests_the_nearest(folder):
-    with pytest.raises(UserError, match="'bilstm'"):
-        add_head(AutoModel.from_pretrained(folder), "bi-lstm", ["a", "b"])

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 
 from smm4h.models import ngrams
-from smm4h.models.linear import LinearModel
+from smm4h.models.linear import fit, load
 
 TEXTS = ["i have a fever", "my fever is worse", "cases rise in town", "town reports cases", "a headache", "a headache"]
 LABELS = [1, 1, 0, 0, 0, 1]
@@ -13,17 +13,17 @@ LABELS = [1, 1, 0, 0, 0, 1]
 
 @pytest.fixture(scope="module")
 def model():
-    return LinearModel.fit(TEXTS, np.eye(2)[LABELS])
+    return fit(TEXTS, np.eye(2)[LABELS])
 
 
 def test_it_generalises_over_case_and_spelling(model):
-    assert model.logits(["FEVERISH", "two more case counts"]).argmax(axis=1).tolist() == [1, 0]
+    assert model.logits(["FEVERISH", "two more case counts"])[0].argmax(axis=1).tolist() == [1, 0]
 
 
 @settings(deadline=None, derandomize=True, max_examples=30)
 @given(st.lists(st.text() | st.sampled_from([*TEXTS, "\ud83d", "f" * 16_000]), max_size=6))
 def test_a_posts_logits_do_not_depend_on_its_neighbours(model, texts):
-    assert model.logits(texts).tolist() == [model.logits([text])[0].tolist() for text in texts]
+    assert model.logits(texts)[0].tolist() == [model.logits([text])[0][0].tolist() for text in texts]
 
 
 @settings(deadline=None, derandomize=True, max_examples=30)
@@ -42,19 +42,24 @@ def test_the_hashes_that_saved_models_rely_on_do_not_change():
 
 def test_soft_targets_and_class_weights_set_the_probabilities():
     texts, targets = ["same words"] * 200, np.tile([0.8, 0.2], (200, 1))
-    for weights, expected in (None, 0.2), (np.array([1, 4]), 0.5):
-        logits = LinearModel.fit(texts, targets, weights).logits(texts[:1])
+    for weights, expected in (1, 0.2), (np.array([1, 4]), 0.5):
+        logits = fit(texts, targets * weights).logits(texts[:1])[0]
         assert softmax(logits, axis=1)[0, 1] == pytest.approx(expected, abs=0.01)
 
 
 def test_posts_with_nothing_in_common_give_the_prior():
-    assert LinearModel.fit(["a", "b", "c"], np.eye(2)[[0, 1, 1]]).logits(["a"]).argmax() == 1
+    assert fit(["a", "b", "c"], np.eye(2)[[0, 1, 1]]).logits(["a"])[0].argmax() == 1
 
 
 def test_a_calibrated_model_reloads_with_the_calibration_in_it(model, tmp_path):
     model.save(tmp_path)
-    copy = LinearModel.load(tmp_path)
+    copy = load(tmp_path)
     copy.calibrate(2.0, (0.5, -1.0))
     copy.save(tmp_path)
-    np.testing.assert_allclose(LinearModel.load(tmp_path).logits(TEXTS), 2 * model.logits(TEXTS) + [0.5, -1], atol=1e-5)
+    np.testing.assert_allclose(load(tmp_path).logits(TEXTS)[0], 2 * model.logits(TEXTS)[0] + [0.5, -1], atol=1e-5)
     assert b"fever" not in (tmp_path / "linear.safetensors").read_bytes()
+
+
+def test_a_class_that_no_post_has_gets_a_column_and_little_weight():
+    chances = softmax(fit(TEXTS, np.eye(3)[LABELS]).logits(TEXTS)[0], axis=1)
+    assert chances.shape == (6, 3) and chances[:, 2].max() < 0.01

@@ -5,7 +5,7 @@ import pytest
 import torch
 from transformers import AutoModel, AutoTokenizer
 
-from smm4h.errors import UserError
+from smm4h.base.errors import UserError
 from smm4h.models.cnn_bigru import glove, vectors
 from smm4h.models.cnn_bigru.build import build_cnn_bigru, check_vectors
 from smm4h.models.cnn_bigru.options import CnnBigruOptions

@@ -5,11 +5,18 @@ from dataclasses import asdict
 import numpy as np
 from scipy.special import softmax
 
+from smm4h.base.task import Task
+from smm4h.report.diagnostics import Answers
 from smm4h.report.tables import Table
 
 
+def answers_of(names, labels, probabilities):
+    task = Task(tuple(names), "binary" if len(names) == 2 else "macro")
+    return Answers(task, np.array(labels), probabilities, probabilities.argmax(1))
+
+
 def example_run(names=("0", "1"), rows=300, **changes):
-    """Return `write_report`'s arguments after the folder: a summary, texts, labels and probabilities."""
+    """Return `write_report`'s arguments after the folder: a summary, texts and answers."""
     random = np.random.default_rng(0)
     labels = random.integers(len(names), size=rows)
     probabilities = softmax(2 * (random.normal(size=(rows, len(names))) + 2 * np.eye(len(names))[labels]), axis=1)
@@ -52,4 +59,8 @@ def example_run(names=("0", "1"), rows=300, **changes):
         "versions": {"smm4h": "0.1.0", "torch": "2.13.0"},
         "seconds": 3723.4,
     }
-    return summary | changes, [f"invented post number {row}." for row in range(rows)], labels, probabilities
+    return (
+        summary | changes,
+        [f"invented post number {row}." for row in range(rows)],
+        answers_of(names, labels, probabilities),
+    )

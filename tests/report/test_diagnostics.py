@@ -1,16 +1,14 @@
 import numpy as np
 import pytest
-from sklearn.metrics import average_precision_score, confusion_matrix, precision_recall_fscore_support
+from sklearn.metrics import average_precision_score, precision_recall_fscore_support
 
 from smm4h.report.diagnostics import class_curves, class_scores, confident_mistakes, reliability
-from tests.report.example import example_run
+from tests.report.example import answers_of, example_run
 
 
 def test_class_scores_and_areas_agree_with_scikit_learn():
-    _, _, labels, probabilities = example_run("abc")
-    predicted = probabilities.argmax(axis=1)
-    scores = [(s.precision, s.recall, s.f1, s.rows) for s in class_scores(confusion_matrix(labels, predicted))]
-    np.testing.assert_allclose(np.transpose(scores), precision_recall_fscore_support(labels, predicted))
+    _, labels, probabilities, predicted = answers = example_run("abc")[2]
+    np.testing.assert_allclose(class_scores(answers).T, precision_recall_fscore_support(labels, predicted))
     for index, curve in class_curves(probabilities, labels).items():
         assert curve.average_precision == pytest.approx(
             average_precision_score(labels == index, probabilities[:, index])
@@ -29,4 +27,4 @@ def test_calibration_error_tells_honest_probabilities_from_overconfident_ones(po
 
 def test_mistakes_come_surest_first():
     probabilities = np.array([[0.4, 0.6], [0.01, 0.99], [0.9, 0.1], [0.2, 0.8]])
-    assert confident_mistakes(probabilities, np.array([0, 1, 1, 0])).tolist() == [2, 3, 0]
+    assert confident_mistakes(answers_of("ab", [0, 1, 1, 0], probabilities)).tolist() == [2, 3, 0]

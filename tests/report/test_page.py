@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from smm4h.report.page import write_report
-from tests.report.example import example_run
+from tests.report.example import answers_of, example_run
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -29,8 +29,8 @@ class Page(HTMLParser):
 
 
 def test_the_page_tells_the_whole_run_and_needs_no_other_file(tmp_path):
-    summary, texts, labels, probabilities = example_run()
-    page = Page(tmp_path, summary, texts, labels, probabilities)
+    summary, texts, answers = example_run()
+    page, (_, labels, probabilities, _) = Page(tmp_path, summary, texts, answers), answers
     worst = texts[probabilities[np.arange(len(labels)), labels].argmin()]
     told = ["84.6 95% interval 79.3 to 88.9", "83.8", "+5.9", "77.7", "duplicate posts", "left out 3 rows", worst]
     told += [summary["command"], "seed: 7", "2.13.0", "5f3a", "keep this page private"]
@@ -43,7 +43,7 @@ def test_the_page_tells_the_whole_run_and_needs_no_other_file(tmp_path):
 
 def test_the_confusion_matrix_has_true_classes_as_rows(tmp_path):
     probabilities = np.array([[0.9, 0.1]] * 3 + [[0.2, 0.8]] * 2)
-    page = Page(tmp_path, example_run()[0], list("abcde"), np.array([0, 0, 0, 0, 1]), probabilities)
+    page = Page(tmp_path, example_run()[0], list("abcde"), answers_of("01", [0, 0, 0, 0, 1], probabilities))
     body = page.html.split('class="matrix"')[1].split("</table>")[0]
     assert re.findall(r">(\d+)</td>", body) == ["3", "1", "0", "1"]
 
@@ -77,7 +77,7 @@ def test_a_bare_run_with_a_perfect_score_and_an_absent_class_has_a_page(tmp_path
     perfect = {"f1": 1.0, "low": 1.0, "high": 1.0}
     summary = example_run("abc", search=[], size_curve=[], estimate=perfect, validation={"f1": 1.0}, preset=None)[0]
     del summary["test"]
-    page = Page(tmp_path, summary, ["x", "y"], np.array([0, 1]), np.eye(3)[:2])
+    page = Page(tmp_path, summary, ["x", "y"], answers_of("abc", [0, 1], np.eye(3)[:2]))
     assert page.tags.count("svg") == 2
     assert "None in 2 posts" in page.text
 

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from smm4h.report.tables import Table, print_tables, show, to_latex, to_markdown
+from smm4h.base.console import show
+from smm4h.report.tables import Table, print_tables, to_latex, to_markdown
 
 LONG_NAME = "digitalepidemiologylab/covid-twitter-bert-v2"
 FIGURES = ["87.1", "12,345", "2.35e-05", "1.00e-16", "+10.25", "0.123456", "99.9", "11.1"]

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 import smm4h
-from smm4h.errors import UserError
-from smm4h.runs.reopening import choose_again
-from smm4h.scoring.evaluate import evaluate_file
-from smm4h.storage import locked
-from smm4h.training import lab
+from smm4h.base.errors import UserError
+from smm4h.base.storage import claim
+from smm4h.runs.finished import choose_again
+from smm4h.study.evaluation import evaluate_file
+from smm4h.training import experiment
 from tests.easy import as_options, posts, results_of, staged, summary_of, write_csv
 
 
@@ -37,7 +37,7 @@ def moved(finished, tmp_path):
 
 @pytest.fixture
 def no_training(monkeypatch):
-    monkeypatch.setattr(lab, "run_job", lambda job: pytest.fail("trained again"))
+    monkeypatch.setattr(experiment, "run_job", lambda job: pytest.fail("trained again"))
 
 
 def test_a_run_leaves_scores_that_its_model_reproduces(finished, easy_data):
@@ -133,7 +133,7 @@ def test_a_refit_changes_the_weights_and_not_the_choice(run, finished, moved):
 
 
 def test_a_folder_in_use_is_left_alone(run, moved, tmp_path):
-    with locked(moved), pytest.raises(UserError, match="Another command"):
+    with claim(moved / "trials", moved), pytest.raises(UserError, match="Another command"):
         run(moved)
     (tmp_path / "model").mkdir()
     with pytest.raises(UserError, match="not a run's folder"):

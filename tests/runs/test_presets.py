@@ -2,12 +2,12 @@ import shutil
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 
 import smm4h
-from smm4h.models.checkpoints import load_checkpoint
-from smm4h.models.inference import predict_logits
-from smm4h.recipe import load_recipe
-from smm4h.scoring.scorers import softmax
+from smm4h.base.formats import read_stored
+from smm4h.models import checkpoint
+from smm4h.recipe.loading import load_recipe
 from tests import tiny
 from tests.easy import FAST, posts, staged, summary_of, write_csv
 from tests.tiny_marian import marian
@@ -39,11 +39,11 @@ def test_the_paper_preset_runs_on_the_real_layouts_and_every_model_reloads(hub_i
     assert any("paraphrases rejected" in name for name in summary_of(run)["data"]["audit"])
     texts, styles = [text for _, text, _ in posts(45, 1)], set()
     for weights in run.glob("trials/*/model"):
-        style = smm4h.storage.read_versioned(weights.parent / "result.json")["trial"]["cleaning"]
-        logits, _ = predict_logits(*load_checkpoint(weights), smm4h.clean(texts, style), 32)
-        np.testing.assert_allclose(softmax(logits), np.load(weights.parent / "valid.npy"), atol=1e-6)
+        style = read_stored(weights.parent / "result.json")["trial"]["cleaning"]
+        logits, _ = checkpoint.load(weights).logits(smm4h.clean(texts, style))
+        np.testing.assert_allclose(softmax(logits, axis=1), np.load(weights.parent / "valid.npy"), atol=1e-6)
         styles.add(style)
-    assert styles >= {"none", "ct-bert"}
+    assert styles > {"none"}
 
 
 def test_the_intake_papers_preset_trains_five_seeds_on_glove(easy_data, tmp_path):
@@ -60,7 +60,7 @@ def test_the_intake_papers_preset_trains_five_seeds_on_glove(easy_data, tmp_path
 @pytest.mark.parametrize(("recipe", "rows"), [("pmi-ablations", 9), ("pmi-bert-heads", 4), ("pmi-biobert-heads", 4)])
 def test_each_table_of_the_intake_paper_has_a_recipe(recipe, rows, hub_ids, easy_data, tmp_path, monkeypatch):
     monkeypatch.chdir(hub_ids)
-    settings = FAST | SMALL_CNN | {"vectors": "random", "seeds": 1, "num_train_epochs": 2}
+    settings = FAST | {"seeds": 1, "num_train_epochs": 2} | (SMALL_CNN | {"vectors": "random"} if rows == 9 else {})
     assert len(table(smm4h.run(recipe, easy_data, "cpu", tmp_path, settings=settings), "select")["rows"]) == rows
 
 

@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import load_file
 
 import smm4h
-from smm4h.recipe import load_recipe
+from smm4h.runs.request import single_recipe
 from smm4h.runs.single import train_one
 from tests.easy import FAST, as_options, results_of, staged, summary_of
 
@@ -38,7 +38,7 @@ def test_two_processes_train_as_one_does(family, easy_data, tiny_bert, tmp_path)
     assert ran.returncode == 0, ran.stderr
     assert ran.stdout.count("Validation F1") == 1
     train_one(
-        load_recipe(None, None, settings | {"per_device_train_batch_size": 16}), model, *files[1:4:2], tmp_path / "one"
+        single_recipe(model, settings | {"per_device_train_batch_size": 16}), files[1:2], files[3:4], tmp_path / "one"
     )
     one, two = (load_file(tmp_path / name / "model.safetensors") for name in ("one", "two"))
     assert one["classifier.bias"].abs().max() > 1e-3
@@ -67,6 +67,6 @@ def test_a_run_on_ray_is_replayed_without_it(easy_data, tiny_bert, tmp_path, mon
     pytest.importorskip("ray")
     arguments = {"data": easy_data, "preset": "quick", "out": tmp_path, "settings": staged(tiny_bert)}
     on_ray = results_of(smm4h.run("task5", ray="local", **arguments))
-    monkeypatch.setattr("smm4h.training.lab.run_job", lambda job: pytest.fail("trained again"))
+    monkeypatch.setattr("smm4h.training.experiment.run_job", lambda job: pytest.fail("trained again"))
     assert len(on_ray["search"]) == 4
     assert results_of(smm4h.run("task5", **arguments)) == on_ray

@@ -6,8 +6,11 @@ import pytest
 
 from smm4h import UserError, load
 from smm4h.hub import transfer
+from smm4h.models.files import MANIFEST
+from smm4h.models.manifest import Member
 from smm4h.scoring import scorers
-from smm4h.scoring.manifest import MANIFEST, Member
+
+pytestmark = pytest.mark.usefixtures("small_chunks_and_own_cache")
 
 POSTS = ["i have a fever @sam 😷 http://example.org/x", "vaccine news", "", "   "]
 
@@ -99,3 +102,17 @@ def test_a_saved_copy_stands_alone_and_overwrites_nothing(tmp_path, save_ensembl
             model.save_pretrained(tmp_path / taken)
     shutil.rmtree(tmp_path / "model")
     np.testing.assert_array_equal(load(tmp_path / "copy").predict_proba(POSTS), model.predict_proba(POSTS))
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"), [("bert", "model.safetensors"), ("bert", "tokenizer.json"), ("linear", "linear.safetensors")]
+)
+def test_a_file_that_still_parses_but_has_changed_is_refused(kind, name, request):
+    path = request.getfixturevalue(kind) / name
+    content = path.read_bytes()
+    half = len(content) // 2
+    path.write_bytes(
+        content.replace(b"fever", b"favor") if name.endswith("json") else content[:half].ljust(len(content), b"\0")
+    )
+    with pytest.raises(UserError, match=f"{name} is missing or damaged"):
+        load(path.parent)

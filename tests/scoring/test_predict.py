@@ -12,11 +12,14 @@ import numpy as np
 import pytest
 
 from smm4h import UserError, load
+from smm4h.base.storage import workspace
 from smm4h.data import writing
-from smm4h.models.linear import LinearModel
-from smm4h.scoring import loading, spreading
+from smm4h.models.linear import load as load_linear
+from smm4h.models.manifest import Manifest
+from smm4h.scoring import loading, parallel
 from smm4h.scoring.predict import predict_file
-from smm4h.storage import locked
+
+pytestmark = pytest.mark.usefixtures("small_chunks_and_own_cache")
 
 
 def read(path):
@@ -141,9 +144,10 @@ def test_nothing_stale_is_reused(linear, posts, tmp_path, scored, changed):
     if changed == "posts":
         posts.write_bytes(posts.read_bytes().replace(b"fever", b"cases", 1))
     if changed == "model":
-        model = LinearModel.load(linear)
+        model = load_linear(linear)
         model.calibrate(1, [0, 1])
         model.save(linear)
+        Manifest.read(linear).save(linear)
     predict_file(
         linear, posts, tmp_path / "out.csv", layout_options={"quoting": "none"} if changed == "options" else {}
     )
@@ -155,7 +159,7 @@ def test_a_full_disk_loses_neither_the_scoring_nor_an_earlier_output(linear, pos
         raise OSError(errno.ENOSPC, "No space left on device")
 
     (tmp_path / "out.csv").write_text("earlier")
-    with monkeypatch.context() as patch, pytest.raises(UserError, match="No space left"):
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space left"):
         patch.setitem(writing.WRITERS, ".csv", full)
         predict_file(linear, posts, tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text() == "earlier"
@@ -180,7 +184,7 @@ def test_a_file_that_changes_while_it_is_scored_gives_no_output(linear, posts, t
 
 
 def test_two_commands_cannot_write_one_file(linear, posts, tmp_path):
-    with locked(tmp_path / ".out.csv.partial"), pytest.raises(UserError, match="Another command"):
+    with workspace(tmp_path / "out.csv"), pytest.raises(UserError, match="Another command"):
         predict_file(linear, posts, tmp_path / "out.csv")
 
 
@@ -191,12 +195,12 @@ def test_a_folder_goes_to_one_table_or_to_a_folder(linear, write_csv, invented, 
             workers.count = 2
             yield workers
 
-    monkeypatch.setattr(spreading, "ray_workers", threads_for_workers)
+    monkeypatch.setattr(parallel, "ray_workers", threads_for_workers)
     for name, count in ("a", 70), ("b", 1), ("c", 40):
         write_csv(enumerate(invented(count, count)[0]), name=f"in/{name}.csv")
     predict_file(linear, tmp_path / "in", tmp_path / "all.csv")
     predict_file(linear, tmp_path / "in", tmp_path / "out", ray="local")
-    apart = [row | {"file": path.name} for path in sorted((tmp_path / "out").iterdir()) for row in read(path)]
+    apart = [row | {"file": path.name} for path in sorted((tmp_path / "out").glob("*.csv")) for row in read(path)]
     assert len(apart) == 111
     assert apart == read(tmp_path / "all.csv")
     with pytest.raises(UserError, match="in the folder to be scored"):
@@ -219,3 +223,27 @@ def test_two_ranks_write_what_one_process_writes(linear, write_csv, invented, tm
         for rank in ranks:
             rank.kill()
     assert (tmp_path / "two.csv").read_bytes() == (tmp_path / "one.csv").read_bytes()
+
+
+def test_an_output_folder_loses_only_earlier_predictions(linear, write_csv, tmp_path):
+    write_csv([(1, "i have a fever")], name="in/train.csv")
+    theirs = write_csv([(1, "my labelled post")], name="data/train.csv")
+    before = theirs.read_bytes()
+    with pytest.raises(UserError, match=r"train\.csv, which smm4h did not write"):
+        predict_file(linear, tmp_path / "in", tmp_path / "data")
+    assert theirs.read_bytes() == before
+    predict_file(linear, tmp_path / "in", tmp_path / "out")
+    write_csv([(1, "vaccine news")], name="in/train.csv")
+    predict_file(linear, tmp_path / "in", tmp_path / "out")
+    assert read(tmp_path / "out/train.csv")[0]["label"] == "no"
+    (tmp_path / "out/train.csv").write_text("id,label\n1,corrected by me\n")
+    with pytest.raises(UserError, match="edited"):
+        predict_file(linear, tmp_path / "in", tmp_path / "out")
+
+
+def test_labels_and_shares_follow_the_threshold_and_probabilities_do_not(save_linear, linear, posts, tmp_path):
+    predict_file(linear, posts, tmp_path / "plain.csv")
+    summary = predict_file(save_linear(tmp_path / "eager", offsets=[0, 50]), posts, tmp_path / "eager.csv")
+    plain, eager = read(tmp_path / "plain.csv"), read(tmp_path / "eager.csv")
+    assert eager == [row | {"label": "yes"} for row in plain] != plain
+    assert "100.0%" in summary

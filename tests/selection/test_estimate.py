@@ -1,15 +1,23 @@
+from typing import get_args
+
 import numpy as np
 import pytest
 
-from smm4h.selection.ensemble import METHODS, Rule, choose
-from smm4h.selection.estimate import estimate, size_curve
-from smm4h.selection.gains import paired_gain
-from smm4h.selection.metrics import Metric
+from smm4h.selection.decision import Rule, decide
+from smm4h.selection.estimate import CrossValidation
+from smm4h.selection.settings import Method
+from smm4h.selection.uncertainty import paired_gain
+from tests.easy import task_of
 
-BINARY = Metric("binary", 2)
+BINARY = task_of(2)
+METHODS = get_args(Method)
 
 
-@pytest.mark.parametrize("rule", [Rule("best", 1, calibrate=False), Rule("power-set", 7, calibrate=False)])
+def estimate(probabilities, labels, task, rule):
+    return CrossValidation(probabilities, labels, task, rule.judge).estimate(rule)
+
+
+@pytest.mark.parametrize("rule", [Rule(*each, calibrate=False, judge="f1") for each in [("best", 1), ("power-set", 7)]])
 def test_the_estimate_removes_the_optimism_of_choosing_and_its_interval_holds(pool, rule):
     optimism, errors, held = [], [], []
     everything, all_labels = pool(25, 2000, noise=2.0)
@@ -17,11 +25,11 @@ def test_the_estimate_removes_the_optimism_of_choosing_and_its_interval_holds(po
         rows = np.random.default_rng(seed).permutation(2000)
         probabilities, labels = everything.take(rows, axis=1), all_labels[rows]
         seen, truth = probabilities[:, :200], labels[:200]
-        predicted = choose(seen, truth, BINARY, rule).apply(probabilities).argmax(-1)
+        predicted = decide(seen, truth, BINARY, rule).predict(probabilities)
         real, expected = BINARY.f1(predicted[200:], labels[200:]), estimate(seen, truth, BINARY, rule)
         # Easy or hard validation rows move every model's score, and would drown the effect of choosing.
         votes = probabilities.argmax(-1)
-        luck = BINARY.f1_each(votes[:, :200], truth).mean() - BINARY.f1_each(votes[:, 200:], labels[200:]).mean()
+        luck = BINARY.f1(votes[:, :200], truth).mean() - BINARY.f1(votes[:, 200:], labels[200:]).mean()
         optimism.append(BINARY.f1(predicted[:200], truth) - real - luck)
         errors.append(expected.f1 - real - luck)
         held.append(expected.low <= real <= expected.high)
@@ -45,7 +53,7 @@ def test_a_perfect_score_on_few_rows_still_leaves_doubt():
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_few_rows_with_classes_missing_give_a_wide_interval(pool, method):
-    result = estimate(*pool(3, 3, classes=4), Metric("macro", 4), Rule(method, 3))
+    result = estimate(*pool(3, 3, classes=4), task_of(4, "macro"), Rule(method, 3))
     assert 0 <= result.low <= result.f1 <= result.high <= 1
     assert result.high - result.low > 0.3
 
@@ -53,15 +61,15 @@ def test_a_few_rows_with_classes_missing_give_a_wide_interval(pool, method):
 def test_a_class_absent_from_validation_does_not_drag_the_interval_down(pool):
     probabilities, labels = pool(1, 300)
     padded, rule = np.pad(probabilities, [(0, 0), (0, 0), (0, 1)]), Rule("best", 1, calibrate=False)
-    two, three = (estimate(each, labels, Metric("macro", each.shape[-1]), rule) for each in (probabilities, padded))
+    two, three = (estimate(each, labels, task_of(each.shape[-1], "macro"), rule) for each in (probabilities, padded))
     assert (three.f1, three.low, three.high) == pytest.approx((two.f1, two.low, two.high), abs=0.01)
 
 
 def test_the_size_curve_starts_at_the_best_model_and_meets_itself_when_nothing_is_left_to_choose(pool):
     probabilities, labels = pool(8, 300, noise=2.0)
-    curve = size_curve(probabilities, labels, BINARY, pool_size=20)
+    curve = CrossValidation(probabilities, labels, BINARY, "brier").size_curve(pool_size=20)
     assert [point["size"] for point in curve] == list(range(1, 9))
-    assert curve[0]["validation"] == BINARY.f1_each(probabilities.argmax(-1), labels).max()
+    assert curve[0]["validation"] == BINARY.f1(probabilities.argmax(-1), labels).max()
     assert curve[-1]["validation"] == pytest.approx(curve[-1]["held_out"])
     assert sum(point["validation"] - point["held_out"] for point in curve) > 0
 
@@ -70,9 +78,8 @@ def test_pairing_tells_a_small_steady_change_from_noise(pool):
     probabilities, labels = pool(2, 700)
     before, other = probabilities.argmax(-1)
     after = np.where(np.cumsum(before != labels) <= 10, labels, before)
-    gain = paired_gain(before, after, labels, BINARY)
-    assert gain.clear
-    assert 0 < gain.low < gain.mean < gain.high
-    assert paired_gain(after, before, labels, BINARY).high < 0
-    assert not paired_gain(before, other, labels, BINARY).clear
-    assert not paired_gain(before, before, labels, BINARY).clear
+    gain, clear = paired_gain(before, after, labels, BINARY)
+    assert clear and gain > 0
+    assert paired_gain(after, before, labels, BINARY) == (-gain, True)
+    assert not paired_gain(before, other, labels, BINARY)[1]
+    assert paired_gain(before, before, labels, BINARY) == (0, False)

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 
 import smm4h
-from smm4h.errors import UserError
+from smm4h.base.errors import UserError
 from smm4h.selection import power_set
-from smm4h.selection.metrics import Metric
 from smm4h.selection.power_set import MAX_MODELS, best_subset, search
+from tests.easy import task_of
 
 STYLES = {
     "smooth": lambda p: p,
@@ -33,7 +33,7 @@ def make_pool(seed, models, rows, classes, lead=1.0):
 
 def brute_force(probabilities, labels, metric):
     subsets = [s for size in range(1, len(probabilities) + 1) for s in combinations(range(len(probabilities)), size)]
-    scores = metric.f1_each(np.array([sum(probabilities[m] for m in s).argmax(-1) for s in subsets]), labels)
+    scores = metric.f1(np.array([sum(probabilities[m] for m in s).argmax(-1) for s in subsets]), labels)
     first = np.flatnonzero(scores > scores.max() - 1e-13)[0]
     return subsets[first], pytest.approx(scores[first]), True
 
@@ -49,9 +49,9 @@ def brute_force(probabilities, labels, metric):
 )
 def test_the_search_returns_what_brute_force_returns(small, shape, lead, style, kind, positive):
     probabilities, labels = make_pool(*shape, lead)
-    probabilities, metric = STYLES[style](probabilities), Metric(kind, shape[-1], positive)
+    probabilities, metric = STYLES[style](probabilities), task_of(shape[-1], kind, positive)
     with patch.object(power_set, "SMALL", small):
-        found = best_subset(probabilities, labels, metric)
+        found = search(probabilities, labels, metric)
     assert (found.members, found.score, found.proven) == brute_force(probabilities, labels, metric)
 
 
@@ -59,8 +59,8 @@ def test_the_search_returns_what_brute_force_returns(small, shape, lead, style, 
 @pytest.mark.parametrize(("kind", "classes"), [("binary", 2), ("macro", 3), ("micro", 4)])
 def test_it_stays_exact_with_more_mistakes_than_a_byte_can_count(style, kind, classes):
     probabilities, labels = make_pool(1, 10, 1200, classes, lead=0.0)
-    probabilities, metric = STYLES[style](probabilities), Metric(kind, classes)
-    found = best_subset(probabilities, labels, metric)
+    probabilities, metric = STYLES[style](probabilities), task_of(classes, kind)
+    found = search(probabilities, labels, metric)
     assert (found.members, found.score, found.proven) == brute_force(probabilities, labels, metric)
 
 
@@ -79,11 +79,11 @@ def test_thirty_copies_of_one_model_give_the_first():
 
 def test_an_unfinished_search_says_so_and_still_beats_the_simple_ensembles():
     probabilities, labels = make_pool(0, 70, 200, 2)
-    metric = Metric("binary", 2)
+    metric = task_of(2)
     found = search(probabilities, labels, metric, budget=5_000_000)
     assert not found.proven
     assert found.score > metric.f1(probabilities.sum(0).argmax(-1), labels)
-    assert found.score > metric.f1_each(probabilities.argmax(-1), labels).max()
+    assert found.score > metric.f1(probabilities.argmax(-1), labels).max()
     assert found == search(probabilities, labels, metric, budget=5_000_000)
 
 
@@ -112,7 +112,6 @@ GOOD = [[[0.9, 0.1], [0.2, 0.8]]]
         ((GOOD, [0, 0.5]), "from 0 to 1"),
         ((GOOD, ["no", "yes"]), "from 0 to 1"),
         ((GOOD, [0, 1], "marco"), "Did you mean 'macro'"),
-        ((GOOD, [0, 1], Metric("macro", 3)), "2 classes"),
     ],
 )
 def test_bad_input_is_refused_with_the_fix(arguments, message):

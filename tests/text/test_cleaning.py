@@ -6,7 +6,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from smm4h.errors import UserError
+from smm4h.base.errors import UserError
 from smm4h.text.cleaning import clean
 from smm4h.text.emojis import emoji_tokens
 from smm4h.text.lexicon import health_words

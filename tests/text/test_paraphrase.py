@@ -1,10 +1,11 @@
 import pytest
 
+from smm4h.base.errors import UserError
+from smm4h.data.paraphrases import paraphrases_from_file
 from smm4h.data.posts import Posts
-from smm4h.errors import UserError
 from smm4h.text import paraphrase
-from smm4h.text.faults import find_fault
-from smm4h.text.paraphrase import back_translate, paraphrases_from_file
+from smm4h.text.paraphrase import back_translate
+from smm4h.text.rejection import find_fault
 from smm4h.text.sentences import split_post
 
 POST = "I took 2.5 mg at night and did not sleep at all. Calling the clinic."

@@ -3,7 +3,7 @@ import shutil
 import pytest
 from transformers import MarianMTModel
 
-from smm4h.errors import UserError
+from smm4h.base.errors import UserError
 from smm4h.text import translation
 from smm4h.text.paraphrase import back_translate
 from smm4h.text.translation import translate

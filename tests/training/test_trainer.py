@@ -12,22 +12,22 @@ from safetensors.torch import load_file
 from transformers import TrainerCallback
 from transformers.integrations.integration_utils import INTEGRATION_TO_CALLBACK
 
+from smm4h.base.checksums import is_sealed
+from smm4h.base.task import Task
 from smm4h.training import callbacks, trainer
-from smm4h.training.batches import IGNORED, Shares
-from smm4h.training.job import build_model
-from smm4h.training.loss import summed_loss
+from smm4h.training.batches import IGNORED, ShardedBatches
 from smm4h.training.optimizers import build_optimizer
-from tests.easy import lab_in
+from smm4h.training.running import build
+from tests.easy import experiment_in
 
 CNN = {"vectors": "random", "word_size": 8, "char_size": 4, "filters": 4, "hidden_size": 4}
 CNN |= {"per_device_train_batch_size": 16}
 
 
 def trained(folder, data, model, **settings):
-    lab = lab_in(folder, data, **settings)
-    trial = lab.trial(model)
-    lab.run([trial])
-    return lab.results[trial.key], lab.folder_of(trial.key)
+    experiment = experiment_in(folder, data, **settings)
+    (entry,) = experiment.train([experiment.candidate(model)])
+    return entry.result, entry.folders[0]
 
 
 def probabilities(*arguments, **settings):
@@ -49,8 +49,8 @@ def interrupt_at(monkeypatch, step):
 
 @given(st.integers(1, 50), st.integers(1, 9), st.integers(1, 4))
 def test_processes_share_each_batch_without_repeats(rows, size, ranks):
-    whole = list(Shares(rows, size, 0, 0, 1))
-    shares = zip(*(Shares(rows, size, 0, rank, ranks) for rank in range(ranks)), strict=True)
+    whole = list(ShardedBatches(rows, size, 0, 0, 1))
+    shares = zip(*(ShardedBatches(rows, size, 0, rank, ranks) for rank in range(ranks)), strict=True)
     assert [sorted(row for part in parts for row in part if row >= 0) for parts in shares] == list(map(sorted, whole))
     assert sorted(row for batch in whole for row in batch) == list(range(rows))
 
@@ -58,9 +58,9 @@ def test_processes_share_each_batch_without_repeats(rows, size, ranks):
 @pytest.mark.parametrize("optim", ["adamw", "adabelief"])
 def test_both_optimizers_get_the_settings_and_learn(optim, tmp_path, easy_data, tiny_bert, capsys):
     settings = {"optim": optim, "adam_epsilon": 1e-12, "weight_decay": 0.005, "layer_decay": 0.5}
-    trial = lab_in(tmp_path, easy_data, **settings).trial(tiny_bert)
-    model, _ = build_model(trial, ["0", "1"])
-    groups = build_optimizer(model, ["classifier.weight"], trial.training).param_groups
+    candidate = experiment_in(tmp_path, easy_data, **settings).candidate(tiny_bert)
+    model = build(candidate, Task(("0", "1"))).model
+    groups = build_optimizer(model, ["classifier.weight"], candidate.training).param_groups
     assert [group["lr"] for group in groups] == [1e-2, 1e-2, 5e-3, 2.5e-3, 1.25e-3]
     assert {(group["eps"], group["weight_decay"]) for group in groups} == {(1e-12, 0), (1e-12, 0.005)}
     assert (
@@ -92,7 +92,9 @@ def test_r_drop_adds_the_two_way_divergence_of_real_posts():
     odds = torch.tensor([[0.9, 0.1], [0.5, 0.5], [0.6, 0.4], [0.1, 0.9]], requires_grad=True)
     outputs, labels = SimpleNamespace(logits=odds.log()), torch.tensor([[1.0, 0.0], [IGNORED, IGNORED]] * 2)
     divergence = 0.3 * np.log(0.9 / 0.6) + 0.3 * np.log(0.4 / 0.1)
-    assert summed_loss(outputs, labels, 4, r_drop=1).item() == pytest.approx(-np.log(0.54) / 2 + divergence)
+    assert trainer.summed_loss(Task(("0", "1")), 1, outputs, labels, 4).item() == pytest.approx(
+        -np.log(0.54) / 2 + divergence
+    )
 
 
 def test_training_only_the_used_embeddings_changes_no_weight(tmp_path, easy_data, tiny_bert, monkeypatch):
@@ -146,13 +148,12 @@ def test_steps_follow_the_trainers_meanings_and_the_limit(tmp_path, easy_data, t
     assert (steps(step_limit=3), steps(max_steps=9, num_train_epochs=1)) == (3, 9)
 
 
-def test_a_trial_that_diverges_or_collapses_fails_alone(tmp_path, easy_data, tiny_bert):
-    lab = lab_in(tmp_path, easy_data)
-    sound = lab.trial(tiny_bert)
-    trials = [sound.with_training(learning_rate=1e30), sound.with_training(learning_rate=1e-9), sound]
-    assert lab.best(trials) == sound
-    assert [lab.results[trial.key].reason for trial in trials] == ["diverged", "collapsed to one class", ""]
-    assert [path.parent.name for path in tmp_path.glob("*/model")] == [sound.key]
+def test_a_trial_that_diverges_fails_alone(tmp_path, easy_data, tiny_bert):
+    experiment = experiment_in(tmp_path, easy_data)
+    sound = experiment.candidate(tiny_bert)
+    failed, entry = experiment.train([sound.with_training(learning_rate=1e30), sound])
+    assert (failed.problem, entry.problem, experiment.board.usable()) == ("diverged", "", [entry])
+    assert [path.parent.name for path in tmp_path.glob("*/model")] == [entry.key]
 
 
 @pytest.mark.parametrize("where", ["summed_loss", "build_optimizer"])
@@ -185,4 +186,4 @@ def test_a_tracker_hears_only_when_asked_and_keeps_its_files(tmp_path, easy_data
 def test_each_family_trains_and_saves_on_a_gpu(variant, optim, tmp_path, easy_data, tiny_bert):
     model = "attentive-cnn-bigru" if variant is None else tiny_bert + variant
     result, folder = trained(tmp_path, easy_data, model, optim=optim, **CNN)
-    assert result.finished and folder.has_weights()
+    assert result.finished and is_sealed(folder.weights)

@@ -1,15 +1,39 @@
-"""A new CNN-BiGRU and its tokenizer."""
+"""The CNN-BiGRU's family: a new model and its tokenizer, and the settings that suit it."""
 
 import torch
 
+from smm4h.base.task import Task
+from smm4h.models.checkpoint import Checkpoint
+from smm4h.models.checkpoint import load as load
 from smm4h.models.cnn_bigru.configuration_cnn_bigru import CnnBigruConfig
 from smm4h.models.cnn_bigru.modeling_cnn_bigru import CnnBigruForSequenceClassification
 from smm4h.models.cnn_bigru.options import ABLATIONS, CnnBigruOptions
 from smm4h.models.cnn_bigru.tokenization_cnn_bigru import PAD, UNKNOWN, CnnBigruTokenizer
-from smm4h.models.cnn_bigru.vectors import check_vectors, load_vectors
+from smm4h.models.cnn_bigru.vectors import check_vectors, load_vectors, vectors_revision
+from smm4h.models.families import Defaults, ModelSpec
 from smm4h.models.registry import register_models
 
-__all__ = ["build_cnn_bigru", "check_vectors"]
+
+def check(spec: ModelSpec) -> None:
+    """Refuse word vectors that cannot be had."""
+    check_vectors(CnnBigruOptions(**spec.options))
+
+
+def revision(spec: ModelSpec) -> str:
+    """Return a value that changes whenever the word vectors do."""
+    return vectors_revision(CnnBigruOptions(**spec.options))
+
+
+def defaults(spec: ModelSpec, max_length: int | None) -> Defaults:
+    """Return the settings that suit the model's size."""
+    return Defaults(min(1e-2, 0.4 / spec.options["hidden_size"]), max_length or 128, 32, epochs=(6, 20), patience=3)
+
+
+def build(spec: ModelSpec, task: Task, style: str, max_length: int, dropout: float | None = None) -> Checkpoint:
+    """Return an untrained model."""
+    chosen = {key: value for key, value in {"ablation": spec.variant, "dropout": dropout}.items() if value is not None}
+    options = CnnBigruOptions.model_validate(spec.options | chosen)
+    return Checkpoint(*build_cnn_bigru(list(task.labels), options, max_length), max_length)
 
 
 def build_cnn_bigru(

@@ -3,12 +3,11 @@
 import re
 
 import numpy as np
-import torch
-from transformers import AutoModel, AutoTokenizer, PreTrainedTokenizerBase
+from transformers import AutoModel, PreTrainedTokenizerBase
 
+from smm4h.base.pretrained import load_weights
 from smm4h.models.cnn_bigru.tokenization_cnn_bigru import WORD
-from smm4h.models.encoders import read_config
-from smm4h.models.sources import locate
+from smm4h.models.encoders import read_config, read_tokenizer
 
 _CONTRACTIONS = """i'm i've don't doesn't didn't can't couldn't won't wouldn't isn't wasn't aren't
 haven't hasn't he's she's that's you're they're"""
@@ -20,9 +19,8 @@ STAND_INS = {"url": "link", "user_mention": "user", "emo_pos": "happy", "emo_neg
 
 def draw_vectors(encoder: str, count: int, extra: list[str]) -> dict[str, np.ndarray]:
     """Return vectors for the encoder's first `count` whole words, the stand-ins and `extra`."""
-    folder, config = locate(encoder), read_config(encoder)
-    tokenizer = AutoTokenizer.from_pretrained(folder, config=config, trust_remote_code=False)
-    model = AutoModel.from_pretrained(folder, config=config, trust_remote_code=False, dtype=torch.float32)
+    tokenizer = read_tokenizer(encoder)
+    model = load_weights(AutoModel, encoder, new_head=True, config=read_config(encoder))
     table = model.get_input_embeddings().weight.detach().numpy()
     words = list(dict.fromkeys([*_whole_words(tokenizer)[:count], *STAND_INS, *extra]))
     pieces = _pieces(tokenizer, [STAND_INS.get(word, word) for word in words])

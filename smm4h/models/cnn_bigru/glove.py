@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-from smm4h.errors import UserError
+from smm4h.base.errors import UserError
 from smm4h.models.cnn_bigru.tokenization_cnn_bigru import WORD
 
 REPOSITORY, ARCHIVE, MEMBER = "stanfordnlp/glove", "glove.twitter.27B.zip", "glove.twitter.27B.200d.txt"

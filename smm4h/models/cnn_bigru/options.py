@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from pydantic import BaseModel, Field, PositiveInt
+from smm4h.base.settings import Section, setting
 
 
 class Parts(NamedTuple):
@@ -27,16 +27,14 @@ ABLATIONS = {
 }
 
 
-class CnnBigruOptions(BaseModel, extra="forbid", frozen=True):
-    """Sizes, word vectors and the ablation. The defaults suit a CPU."""
+class CnnBigruOptions(Section):
+    """The CNN-BiGRU's sizes and word vectors. The defaults suit a CPU."""
 
-    ablation: Literal["M1", "M2", "M3", "M4", "M5", "M6", "M7", "M8", "M9"] = "M1"
-    # "glove", a .txt or .zip file in GloVe's layout, an encoder's Hub id or folder, or "random".
-    vectors: str = "sentence-transformers/all-MiniLM-L6-v2"
-    vocabulary_size: PositiveInt = 30_000
-    # Even, because each direction of the character BiGRU gives half of it.
-    word_size: int = Field(default=128, gt=0, multiple_of=2)
-    char_size: PositiveInt = 16
-    filters: PositiveInt = 48
-    hidden_size: PositiveInt = 48
-    dropout: float = Field(default=0.3, ge=0, lt=1)
+    ablation: Literal[*ABLATIONS] = setting("M1", "[Which parts to keep](cnn-bigru.md#ablations)")  # type: ignore[valid-type]
+    vectors: str = setting("sentence-transformers/all-MiniLM-L6-v2", "[Their source](cnn-bigru.md#word-vectors)")
+    vocabulary_size: int = setting(30_000, "How many of the source's commonest words to keep", gt=0)
+    word_size: int = setting(128, "Width of a word; each direction of its spelling gives half", gt=0, multiple_of=2)
+    char_size: int = setting(16, "Width of a character's embedding", gt=0)
+    filters: int = setting(48, "Filters in each convolution", gt=0)
+    hidden_size: int = setting(48, "State of each direction of a sub-module's BiGRU", gt=0)
+    dropout: float = setting(0.3, "On the embeddings and on the BiGRUs' states", ge=0, lt=1)

@@ -8,12 +8,14 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from smm4h.errors import UserError
+from smm4h.base.checksums import fingerprint
+from smm4h.base.errors import UserError
+from smm4h.base.formats import FORMAT_VERSION
+from smm4h.base.pretrained import revision
+from smm4h.base.storage import atomic, cache_folder
 from smm4h.models.cnn_bigru.encoder_vectors import STAND_INS, draw_vectors
 from smm4h.models.cnn_bigru.glove import fetch_glove, read_glove
 from smm4h.models.cnn_bigru.options import CnnBigruOptions
-from smm4h.models.sources import revision
-from smm4h.storage import FORMAT_VERSION, atomic, cache_folder, fingerprint
 from smm4h.text.lexicon import health_words
 
 # The standard deviation of a feature in vectors that have no scale of their own.

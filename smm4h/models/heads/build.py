@@ -2,18 +2,13 @@
 
 from transformers import PreTrainedModel
 
-from smm4h.errors import UserError, suggest
 from smm4h.models.heads.configuration_head import HeadConfig
 from smm4h.models.heads.modeling_head import HeadForSequenceClassification
 from smm4h.models.registry import register_models
 
-HEADS = ("nonlinear", "bilstm", "bilstm-attention")
 
-
-def add_head(encoder: PreTrainedModel, head: str, labels: list[str]) -> HeadForSequenceClassification:
+def add_head(encoder: PreTrainedModel, head: str | None, labels: list[str]) -> HeadForSequenceClassification:
     """Return a classifier made of `encoder` (an `AutoModel`, which it takes over) and an untrained head."""
-    if head not in HEADS:
-        raise UserError(f"There is no head named {head!r}. {suggest(head, HEADS)}")
     register_models()
     # A nested configuration is saved with the path it was read from.
     encoder.config.name_or_path = ""

@@ -1,0 +1,77 @@
+"""Choosing a student, and training it on a teacher's probabilities."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from smm4h.base.errors import UserError
+from smm4h.base.pretrained import quiet_transformers
+from smm4h.base.randomness import own_randomness
+from smm4h.base.task import Task
+from smm4h.models.checkpoint import Checkpoint, tokenize
+from smm4h.models.encoders import read_config, read_tokenizer
+from smm4h.models.families import KINDS, ModelSpec
+from smm4h.models.manifest import Manifest
+from smm4h.models.packing import MODEL_TYPES
+from smm4h.text.cleaning import clean
+from smm4h.training.batches import Examples
+from smm4h.training.candidates import make_candidate
+from smm4h.training.plan import SMALL_ENCODER
+from smm4h.training.running import build
+from smm4h.training.settings import Training
+from smm4h.training.trainer import TrainingFailed, fit
+
+WIDEST_MEMBER = 768
+# A new student needs more passes than fine-tuning does, and soft targets keep it from overfitting.
+POSTS_SEEN = 64_000
+EPOCHS = (2, 8)
+
+
+@dataclass(frozen=True)
+class Student:
+    """An encoder to distil into. A member of the teacher has a manifest, and has learnt the training posts already."""
+
+    model: ModelSpec
+    member: Manifest | None = None
+
+    @property
+    def style(self) -> str:
+        """Its cleaning."""
+        return self.member.cleaning if self.member else self.model.style(None)
+
+
+def choose_student(name: str | None, teacher: Path) -> Student:
+    """Return the encoder named, or else the teacher's heaviest member that is small enough to export, or MiniLM."""
+    members = sorted(Manifest.read(teacher).members, key=lambda member: -member.weight)
+    for folder in [] if name else [teacher / member.folder for member in members] or [teacher]:
+        if KINDS[(manifest := Manifest.read(folder)).kind].pretrained:
+            config = read_config(str(folder))
+            exports = config.model_type in MODEL_TYPES and config.hidden_size <= WIDEST_MEMBER
+            if exports and read_tokenizer(str(folder)).is_fast:
+                return Student(ModelSpec(str(folder)), manifest)
+    model = ModelSpec(name or SMALL_ENCODER)
+    if not (model.family.pretrained and read_tokenizer(model.name).is_fast):
+        raise UserError(f"{model} cannot be the student. Name an encoder with a fast tokenizer, like {SMALL_ENCODER}.")
+    model.family.code.check(model)
+    return Student(model)
+
+
+@own_randomness()
+@quiet_transformers()
+def train_student(
+    student: Student, texts: Sequence[str], targets: np.ndarray, task: Task, wanted: Training, checkpoints: Path
+) -> Checkpoint:
+    """Fit the student to `targets`."""
+    epochs = 1 if student.member else int(np.clip(round(POSTS_SEEN / len(texts)), *EPOCHS))
+    length = wanted.max_length or (student.member and student.member.max_length)
+    wanted = wanted.but(num_train_epochs=wanted.num_train_epochs or epochs, max_length=length)
+    candidate = make_candidate(student.model, wanted, len(texts), cleaning=student.style)
+    network = build(candidate, task)
+    rows, _ = tokenize(network.tokenizer, clean(texts, student.style), network.max_length)
+    try:
+        fit(network, candidate, task, Examples(rows, targets), checkpoints)
+    except TrainingFailed as failure:
+        raise UserError(f"The student {failure}. Lower learning_rate or per_device_train_batch_size.") from failure
+    return network

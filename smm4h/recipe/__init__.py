@@ -1,0 +1,1 @@
+"""Recipes and presets: every part's settings, put together."""

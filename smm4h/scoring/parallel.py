@@ -1,0 +1,58 @@
+"""Where chunks of posts are scored: here, in the launched processes, or on Ray.
+
+A chunk always goes whole to one worker, so that its answers do not depend on the number of workers.
+"""
+
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future
+from itertools import islice
+from pathlib import Path
+
+from smm4h.base.cluster import ray_workers
+from smm4h.base.errors import UserError
+from smm4h.base.processes import world
+from smm4h.scoring.loading import Classifier, load_once
+from smm4h.scoring.scorers import Scored
+
+
+def score_chunks(folder: Path, version: str, ray: str | None, chunks: Iterator[list[str]]) -> Iterator[Scored]:
+    """Yield each chunk's answers in order. `version` changes with the model's files. Call it within `World.lead`."""
+    if ray:
+        return _on_ray(folder, version, ray, chunks)
+    if world().size > 1:
+        return _on_ranks(folder, version, chunks)
+    return map(Classifier(folder).score, chunks)
+
+
+def _on_ray(folder: Path, version: str, address: str, chunks: Iterator[list[str]]) -> Iterator[Scored]:
+    with ray_workers(address) as workers:
+        pending: deque[Future[Scored]] = deque()
+        for chunk in chunks:
+            pending.append(workers.submit(_score, folder, version, chunk))
+            # Two chunks a worker keep each busy without reading far ahead.
+            if len(pending) > 2 * workers.count:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
+
+
+def _on_ranks(folder: Path, version: str, chunks: Iterator[list[str]]) -> Iterator[Scored]:
+    while group := list(islice(chunks, world().size)):
+        for answer in world().together(_score_own_chunk, folder, version, group)[: len(group)]:
+            if isinstance(answer, UserError):
+                raise answer
+            yield answer
+
+
+def _score_own_chunk(folder: Path, version: str, group: list[list[str]]) -> list[Scored | UserError]:
+    rank = world().rank
+    answer: Scored | UserError
+    try:
+        answer = _score(folder, version, group[rank] if rank < len(group) else [])
+    except UserError as error:
+        answer = error
+    return world().gather(answer)
+
+
+def _score(folder: Path, version: str, texts: list[str]) -> Scored:
+    return load_once(folder, version).score(texts)

@@ -1,0 +1,1 @@
+"""What a researcher does with files of posts and a model, outside a run."""

@@ -1,0 +1,42 @@
+"""From a model's name to a candidate: filling in what the user left open."""
+
+import math
+from typing import Any
+
+from smm4h.base.processes import world
+from smm4h.models.families import ModelSpec
+from smm4h.training.settings import Training
+from smm4h.training.trial import Candidate
+
+# A small data set needs more passes than a large one before a new head has learnt anything.
+FEWEST_POSTS_SEEN = 6000
+# AdaBelief adds its epsilon under the square root, where Adam's value would drown small gradients.
+EPSILONS = {"adamw": 1e-8, "adabelief": 1e-16}
+
+
+def shared_evenly(batch_size: float) -> int:
+    """Round a batch over all processes to a multiple of their number."""
+    return max(1, round(batch_size / world().size)) * world().size
+
+
+def make_candidate(model: ModelSpec, wanted: Training, rows: int, extras: bool = False, **fields: Any) -> Candidate:
+    """Return a candidate for that many training rows. `extras` adds the work that a single training can afford."""
+    if not model.family.uses_trainer:
+        return Candidate(model, "", Training(), 0, **fields)
+    own = model.family.code.defaults(model, wanted.max_length)
+    fewest, most = own.epochs
+    defaults = {
+        "num_train_epochs": max(fewest or wanted.fewest_epochs, min(most, math.ceil(FEWEST_POSTS_SEEN / rows))),
+        "learning_rate": own.learning_rate,
+        # A rate that the user names is every layer's, as it is for the stock Trainer.
+        "layer_decay": 1 if wanted.learning_rate else own.layer_decay,
+        "lr_scheduler_type": "linear",
+        "warmup_steps": 0.1,
+        "adam_epsilon": EPSILONS[wanted.optim],
+        "patience": own.patience,
+        "r_drop": 1 if extras and own.r_drop else None,
+    }
+    unset = {key: value for key, value in defaults.items() if getattr(wanted, key) is None}
+    batch_size = (wanted.per_device_train_batch_size or 0) * world().size or shared_evenly(own.batch_size)
+    training = wanted.but(**unset, max_length=own.max_length)
+    return Candidate(model, model.family.code.revision(model), training, batch_size, **fields)

@@ -1,0 +1,138 @@
+"""Training candidates: skipping the trials that are done, sending the rest to workers, keeping the best weights."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
+from statistics import mean
+from typing import Any
+
+from smm4h.base.checksums import is_sealed
+from smm4h.base.cluster import WorkerLost, Workers
+from smm4h.base.console import duration, say
+from smm4h.base.errors import UserError
+from smm4h.base.processes import world
+from smm4h.base.storage import remove
+from smm4h.training.candidates import make_candidate
+from smm4h.training.leaderboard import Entry, Leaderboard
+from smm4h.training.pruning import Bars, falls_short
+from smm4h.training.running import Job, run_job
+from smm4h.training.trial import OUT_OF_MEMORY, Candidate, Result, Trial
+from smm4h.training.trial_folder import TrialFolder
+
+ADVICE = "Try a lower learning_rate if it diverged, a smaller batch if memory ran out, or more epochs if it collapsed."
+Started = dict[str, Future[Result]]
+
+
+@dataclass
+class Experiment:
+    """What the stages work with: it makes candidates, trains them, and enters them on its leaderboard."""
+
+    board: Leaderboard
+    workers: Workers | None = None
+    # The most candidates that are still to come, by whether they are scouts.
+    waiting: Counter[bool] = field(default_factory=Counter)
+    # Whether one model is all that is wanted. It can then afford more work, and has no rival to give way to.
+    single: bool = False
+
+    def candidate(self, name: str, style: str | None = None, **fields: Any) -> Candidate:
+        """Return the candidate that trains a model with the plan's own settings, but for those given."""
+        plan, model = self.board.plan, self.board.plan.spec(name)
+        style = style or plan.cleaning or ("none" if plan.clean.enabled or not plan.extras else None)
+        fields = {"cleaning": model.style(style), "balance": plan.balance} | fields
+        rows = int((self.board.corpus.folds != 0).sum())
+        return make_candidate(model, plan.training, rows, self.single and plan.extras, **fields)
+
+    def start(self, candidate: Candidate, bars: Bars | None = None) -> Started:
+        """Begin those of a candidate's trials whose folders do not hold their results."""
+        trials = self.board.corpus.trials(candidate)
+        return {trial.key: self._start(trial, bars, self._reusable(trial, bars)) for trial in trials}
+
+    def finish(self, candidate: Candidate, started: Started) -> Entry:
+        """Wait for a candidate's trials, enter it, and drop the weights that can no longer reach the pool."""
+        board, results = self.board, list(map(_result, started.values()))
+        if (entry := board.entries.get(next(iter(started)))) and entry.result in results:
+            return entry
+        entry = board.add(candidate, list(started), results)
+        self.waiting -= Counter([bool(candidate.scout_rows)])
+        outcome = entry.problem or f"F1 {100 * entry.scores['f1']:.1f}"
+        say(f"  {entry.key[:6]} {candidate}: {outcome} ({duration(entry.result.seconds)}{self._time_left()})")
+        size = board.plan.ensemble.pool_size
+        kept = {each.key for each in board.usable()[:size] + board.contenders()[:size]}
+        remove(*(folder.weights for key, each in board.entries.items() if key not in kept for folder in each.folders))
+        return entry
+
+    def train(self, candidates: Iterable[Candidate]) -> list[Entry]:
+        """Train candidates that do not depend on one another."""
+        wanted = list(candidates)
+        distinct = [candidate for at, candidate in enumerate(wanted) if candidate not in wanted[:at]]
+        started = ((candidate, self.start(candidate)) for candidate in distinct)
+        entries = [self.finish(*each) for each in (list(started) if self.workers else started)]
+        return [entries[distinct.index(candidate)] for candidate in wanted]
+
+    def fill_pool(self, best: Candidate) -> None:
+        """Make sure that the stages' winner is trained and the pool has its weights. Stop if there is no model."""
+        board = self.board
+        self.train([best])
+        pool = board.contenders()[: board.plan.ensemble.pool_size]
+        problems = "; ".join(sorted({f"{each.candidate.model} {each.problem}" for each in board.entries.values()}))
+        if not pool or (pool[0].collapsed and not self.single):
+            raise UserError(f"No trial gave a usable model: {problems}. {ADVICE}")
+        # Weights may have been dropped under other settings, or damaged. No bar may stop the same trial now.
+        self._with_weights([(t, [None] * len(x.result.curve)) for x in pool for t in board.corpus.trials(x.candidate)])
+        for entry in pool:
+            board.add(entry.candidate, entry.trials)
+
+    def refit(self, entries: list[Entry]) -> list[list[TrialFolder]]:
+        """Train entries on every labelled post, for as long as each trained before. One that fails stays as it was."""
+        say("Refit on the training and validation posts")
+        trials = []
+        for entry in entries:
+            candidate = entry.candidate
+            if candidate.training.patience:
+                candidate = candidate.with_training(num_train_epochs=entry.result.epochs, patience=0)
+            trials.append((replace(self.board.corpus.trials(candidate)[0], fold=None), None))
+        pairs = zip(self._with_weights(trials), entries, strict=True)
+        return [[folder] if is_sealed(folder.weights, verify=False) else entry.folders for folder, entry in pairs]
+
+    def _folder(self, trial: Trial) -> TrialFolder:
+        return TrialFolder(self.board.folder / trial.key)
+
+    def _reusable(self, trial: Trial, bars: Bars | None) -> Result | None:
+        result = self._folder(trial).result()
+        # There may be more memory now, and the bar that stopped a trial may have been another search's.
+        if result is None or result.reason == OUT_OF_MEMORY:
+            return None
+        if result.status == "stopped" and not falls_short(result.curve, bars or []):
+            return None
+        unscored = self.board.also_score and self.board.extra_probabilities(self._folder(trial)) is None
+        return None if result.finished and unscored else result
+
+    def _start(self, trial: Trial, bars: Bars | None, known: Result | None = None) -> Future[Result]:
+        job = Job(trial, self.board.corpus, self._folder(trial), bars, self.board.also_score)
+        if self.workers and not known:
+            return self.workers.submit(run_job, job)
+        future: Future[Result] = Future()
+        future.set_result(known or world().together(run_job, job))
+        return future
+
+    def _with_weights(self, trials: Sequence[tuple[Trial, Bars | None]]) -> list[TrialFolder]:
+        """Train those of the trials that lack intact weights."""
+        for future in [self._start(*each) for each in trials if not is_sealed(self._folder(each[0]).weights)]:
+            _result(future)
+        return [self._folder(trial) for trial, _ in trials]
+
+    def _time_left(self) -> str:
+        seconds = 0.0
+        timed = [entry for entry in self.board.entries.values() if entry.candidate.model.family.uses_trainer]
+        for scout, count in self.waiting.items():
+            alike = [entry.result.seconds for entry in timed if bool(entry.candidate.scout_rows) == scout]
+            seconds += count * mean(alike[-5:] or [0])
+        return f"; about {duration(seconds / (self.workers.count if self.workers else 1))} left" if seconds >= 1 else ""
+
+
+def _result(future: Future[Result]) -> Result:
+    try:
+        return future.result()
+    except WorkerLost:
+        return Result("failed", reason="lost its workers")

@@ -1,0 +1,221 @@
+import json
+import shutil
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+from transformers import AutoModelForSequenceClassification
+
+import smm4h
+from smm4h import UserError, clean, load
+from smm4h.base.task import Task
+from smm4h.data.posts import Posts
+from smm4h.data.splits import Splits
+from smm4h.distillation import compress as compression
+from smm4h.distillation import screen
+from smm4h.distillation.export import export_graph
+from smm4h.distillation.settings import Compression
+from smm4h.distillation.targets import choose_unlabelled
+from smm4h.models import encoders
+from smm4h.models.compressed import OnnxModel
+from smm4h.models.families import ModelSpec
+from smm4h.runs.finished import compress_run
+from tests import tiny
+from tests.easy import FAST, posts, write_csv
+
+POSTS = ["i have a fever 😷 @sam", "", "vaccine news " * 40, "today a", "the cough people"]
+
+
+def as_posts(texts, labels=None):
+    names = [("no", "yes")[label] for label in labels] if labels else [None] * len(texts)
+    return Posts([str(row) for row in range(len(texts))], texts, names)
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory, save_ensemble):
+    home = tmp_path_factory.mktemp("compress")
+    tiny.bert(home / "student")
+    save_ensemble(home / "run/model", scores={"estimate": {"f1": 0.5}, "test": {"f1": 0.75}}, offsets=[0, 1])
+    return home
+
+
+@pytest.fixture(scope="module")
+def distil(home, invented):
+    splits = Splits(*(as_posts(*invented(count, count)) for count in (100, 30, 40)), None, ["no", "yes"], "yes", [], {})
+
+    def call(out, **settings):
+        wanted = Compression(**{"student": str(home / "student"), "num_train_epochs": 4, "max_length": 24} | settings)
+        return compression.compress(load(home / "run"), splits, invented(200, 1)[0], wanted, False, home / out)
+
+    return call
+
+
+@pytest.fixture(scope="module")
+def result(distil):
+    with pytest.MonkeyPatch.context() as patch:
+        # So few posts could not vouch for a screen at the real size.
+        patch.setattr(screen, "RAREST_POSTS", 15)
+        return distil("small", learning_rate=5e-3)
+
+
+@pytest.fixture(scope="module")
+def run(easy_data, tiny_bert, tmp_path_factory):
+    settings = FAST | {"candidates": [f"{tiny_bert}:B2", tiny_bert, "linear"], "method": "all", "cleaning": "plain"}
+    return partial(smm4h.run, "task6", easy_data, "quick", tmp_path_factory.mktemp("run"), None), settings | {
+        "clean": False
+    }
+
+
+@pytest.fixture
+def unscreened(home, result, tmp_path):
+    model = load(shutil.copytree(home / "small", tmp_path / "unscreened"))
+    model.manifest.model_copy(update={"screen_confidence": None}).save(model.folder)
+    return load(model.folder)
+
+
+def test_the_student_agrees_with_its_teacher_and_keeps_its_own_scores(home, result, unscreened, invented):
+    texts = invented(60, 9)[0]
+    assert np.mean(np.array(unscreened.predict(texts)) == load(home / "run").predict(texts)) > 0.9
+    assert unscreened.manifest.scores.keys() == {"validation", "test"}
+    assert np.sum(unscreened.manifest.confusion) == 30
+    ensemble, compressed = (line.split()[-1] for line in compression.describe(result).splitlines()[1:3])
+    assert (ensemble, compressed) == ("75.0", f"{100 * unscreened.manifest.scores['test']['f1']:.1f}")
+
+
+def test_the_students_probabilities_are_the_teachers_without_its_threshold(home, result, invented):
+    ours, theirs = (load(home / name).predict_proba(invented(200, 9)[0])[:, 1] for name in ("small", "run"))
+    assert ours.mean() == pytest.approx(theirs.mean(), abs=0.01)
+
+
+def test_a_student_far_below_its_teacher_is_refused(home, distil):
+    with pytest.raises(UserError, match="far below its teacher"):
+        distil("poor", learning_rate=1e-9, seed=2)
+    assert not (home / "poor").exists()
+
+
+@pytest.mark.parametrize("unlabelled", [0, 100])
+def test_after_a_refit_no_figure_comes_from_the_validation_posts(run, unlabelled, tmp_path):
+    file = write_csv(tmp_path / "more.csv", posts(unlabelled, 7)) if unlabelled else None
+    result = compress_run(run[0](run[1] | {"refit": True}), tmp_path / "small", file, {})
+    manifest = load(tmp_path / "small").manifest
+    assert (list(manifest.scores), manifest.confusion, result["compressed"]["validation_f1"]) == (["test"], None, None)
+    assert ("agree" in compression.describe(result)) == bool(unlabelled)
+
+
+def test_by_default_the_student_is_the_heaviest_member_that_exports(run, tmp_path):
+    assert compress_run(run[0](run[1]), tmp_path / "small", None, {})["agreement"] > 0.9
+    manifest = load(tmp_path / "small").manifest
+    assert (manifest.base_models, manifest.cleaning, manifest.max_length) == (["tiny-bert"], "plain", 32)
+
+
+def test_the_screen_answers_when_sure_and_the_student_otherwise(home, unscreened):
+    model, first = load(home / "small"), load(home / "small/screen").predict_proba(POSTS)
+    sure = first.max(axis=1, keepdims=True) >= model.manifest.screen_confidence
+    assert 0 < sure.sum() < len(POSTS)
+    expected = np.where(sure, model.decision.probabilities(first[None]), unscreened.predict_proba(POSTS))
+    np.testing.assert_allclose(model.predict_proba(POSTS), expected)
+
+
+def test_an_answer_does_not_depend_on_the_batch(unscreened):
+    together, truncated = unscreened.score(POSTS)
+    np.testing.assert_array_equal(together, [unscreened.predict_proba([post])[0] for post in POSTS])
+    assert truncated == 1
+
+
+def test_the_exported_tokenizer_is_the_one_that_trained(home, unscreened):
+    style = unscreened.manifest.cleaning
+    trained = encoders.build(ModelSpec(str(home / "student")), Task(("no", "yes")), style, 24).tokenizer
+    cleaned = clean(POSTS, style)
+    exported = [each.ids for each in OnnxModel(unscreened.folder, 24).tokenizer.encode_batch(cleaned)]
+    assert exported == trained(cleaned, truncation=True, max_length=24)["input_ids"]
+
+
+def test_a_file_is_scored_without_torch_or_transformers(home, result, tmp_path):
+    script = (
+        "import json, sys; from smm4h.scoring.predict import predict_file; predict_file(*sys.argv[1:]);"
+        "print(json.dumps(list(sys.modules)))"
+    )
+    command = [
+        sys.executable,
+        "-c",
+        script,
+        home / "small",
+        write_csv(tmp_path / "in.csv", posts(5, 0)),
+        tmp_path / "out.csv",
+    ]
+    modules = set(json.loads(subprocess.check_output(command)))
+    assert modules & {"torch", "transformers", "onnxruntime"} == {"onnxruntime"}
+
+
+def test_the_folder_holds_no_local_path(home, result):
+    files = {path.name: path.read_bytes() for path in (home / "small").rglob("*") if path.is_file()}
+    assert files.keys() == {"smm4h.json", "model.onnx", "tokenizer.json", "linear.safetensors"}
+    for path in home, Path(torch.__file__).parent, Path(compression.__file__).parent:
+        assert not any(str(path).encode() in content for content in files.values())
+
+
+@pytest.mark.parametrize("name", ["model.onnx", "tokenizer.json"])
+def test_a_torn_file_is_reported(unscreened, name):
+    (unscreened.folder / name).write_bytes((unscreened.folder / name).read_bytes()[:500])
+    with pytest.raises(UserError, match="damaged"):
+        load(unscreened.folder)
+
+
+@pytest.mark.parametrize(("build", "fused"), [(tiny.roberta, True), (tiny.distilbert, False)])
+def test_the_graph_gives_the_stock_models_logits_at_any_length(tmp_path, build, fused):
+    model = AutoModelForSequenceClassification.from_pretrained(build(tmp_path / "encoder")).eval()
+    for parameter in model.parameters():
+        torch.nn.init.normal_(parameter, std=0.3)
+    inputs = [torch.randint(5, 50, (1, length)) for length in (2, 5, 40)]
+    expected = [model(input_ids=ids).logits.detach().numpy() for ids in inputs]
+    graph = export_graph(model)
+    session = onnxruntime.InferenceSession(graph.SerializeToString())
+    np.testing.assert_allclose(
+        [session.run(None, {"input_ids": ids.numpy()})[0] for ids in inputs], expected, atol=1e-5
+    )
+    assert any(node.op_type == "MultiHeadAttention" for node in graph.graph.node) == fused
+
+
+@pytest.mark.parametrize(
+    ("inside", "out", "settings", "message"),
+    [
+        ("model", "new", {}, "not a finished run"),
+        (".", "model", {}, "already in use"),
+        (".", "new", {"student": "linear"}, "cannot be the student"),
+        (".", "new", {"unlabeled_posts": 5}, "unlabelled_posts"),
+        (".", "new", {"text_column": "body"}, "no --unlabelled file"),
+        (".", "new", {"patience": 2}, "patience has no effect"),
+    ],
+)
+def test_mistakes_are_refused_before_any_work(run, inside, out, settings, message):
+    folder = run[0](run[1] | {"candidates": "linear"})
+    with pytest.raises(UserError, match=message):
+        compress_run(folder / inside, folder / out, None, settings)
+    assert not (folder / "new").exists()
+
+
+def test_the_student_never_sees_a_validation_or_test_post():
+    splits = Splits(as_posts(["one"]), as_posts(["two"]), as_posts(["three"]), None, [], None, [], {})
+    pool = ["one", "RT @sam: two", "Three http://example.org/x", "four", "four", "", "five"]
+    assert sorted(choose_unlabelled(pool, splits, 10)) == ["five", "four"]
+    assert len(choose_unlabelled(map(str, range(100)), splits, 10)) == 10
+
+
+def test_a_screen_may_change_only_a_few_of_the_students_answers():
+    sure = np.linspace(0.5, 1, 101)
+    probabilities, student = np.column_stack([1 - sure, sure]), np.ones(101, int)
+    assert screen.least_confidence(probabilities, student) == 0.5
+    student[[10, 20, 30, 40, 90]] = 0
+    assert screen.least_confidence(probabilities, student) == sure[30]
+
+
+@pytest.mark.parametrize(("rare", "held_out"), [(0, 0), (999, 0), (2000, 1000)])
+def test_posts_are_held_out_only_when_the_student_can_spare_them(rare, held_out):
+    held, taught = screen.hold_out(np.eye(2)[(np.arange(10_000) < rare).astype(int)])
+    assert len(held) == held_out
+    assert sorted([*held, *taught]) == list(range(10_000))
