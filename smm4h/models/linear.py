@@ -22,8 +22,12 @@ class LinearModel:
     """A text classifier that fits in seconds and needs only NumPy to score."""
 
     idf: np.ndarray  # (buckets,)
-    weight: np.ndarray  # (classes, buckets)
+    weight: np.ndarray  # (classes, buckets in use)
     bias: np.ndarray  # (classes,)
+
+    def __post_init__(self) -> None:
+        # A bucket that is not in use has no value, so any column will do for it.
+        self._columns = np.cumsum(_in_use(self.idf), dtype=np.int32) - 1
 
     def logits(self, texts: Sequence[str]) -> tuple[np.ndarray, int]:
         """Return (rows, classes) logits, and that no post was cut. A post's logits do not depend on the other posts."""
@@ -31,8 +35,8 @@ class LinearModel:
 
     def _block_logits(self, texts: Sequence[str]) -> Iterator[np.ndarray]:
         for block in count_ngrams(texts):
-            values = _tf_idf(block, self.idf)
-            sums = [np.bincount(block.row, values * weight[block.bucket], block.rows) for weight in self.weight]
+            values, columns = _tf_idf(block, self.idf), self._columns[block.bucket]
+            sums = [np.bincount(block.row, values * weight[columns], block.rows) for weight in self.weight]
             yield np.stack(sums, axis=1) + self.bias
 
     def calibrate(self, scale: float, bias: Sequence[float]) -> None:
@@ -43,13 +47,16 @@ class LinearModel:
     def save(self, folder: Path) -> None:
         """Write the weights into `folder`."""
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / WEIGHTS).write_bytes(save(vars(self)))
+        (folder / WEIGHTS).write_bytes(save({"idf": self.idf, "weight": self.weight, "bias": self.bias}))
 
 
 def load(folder: Path, max_length: int | None = None) -> LinearModel:
     """Read the weights that `save` wrote."""
     model = LinearModel(**load_file(folder / WEIGHTS))
-    if model.idf.shape != (BUCKETS,) or model.weight.shape != (len(model.bias), BUCKETS):
+    if model.weight.shape[1] == BUCKETS:
+        # Format 1 has a column for every bucket.
+        model.weight = model.weight.compress(_in_use(model.idf), axis=1)
+    if model.idf.shape != (BUCKETS,) or model.weight.shape != (len(model.bias), _in_use(model.idf).sum()):
         raise ValueError(f"the tensors in {WEIGHTS} have the wrong shapes")
     return model
 
@@ -62,12 +69,14 @@ def fit(texts: Sequence[str], targets: np.ndarray) -> LinearModel:
     posts_with = np.bincount(np.concatenate([block.bucket for block in blocks]), minlength=BUCKETS)
     # An n-gram of a single post teaches nothing, and its weight would be a trace of that post.
     idf = np.where(posts_with > 1, 1 + np.log((1 + len(texts)) / (1 + posts_with)), 0).astype(np.float32)
-    # The first bucket is always among the columns, so that there is one.
-    seen = np.union1d(np.flatnonzero(idf), [0])
     parts = [sparse.csr_array((_tf_idf(b, idf), (b.row, b.bucket)), shape=(b.rows, BUCKETS)) for b in blocks]
-    weight = np.zeros((targets.shape[1], BUCKETS), np.float32)
-    weight[:, seen], bias = _regress(sparse.vstack(parts)[:, seen], targets)
-    return LinearModel(idf, weight, bias.astype(np.float32))
+    weight, bias = _regress(sparse.vstack(parts)[:, _in_use(idf)], targets)
+    return LinearModel(idf, np.ascontiguousarray(weight, np.float32), bias.astype(np.float32))
+
+
+def _in_use(idf: np.ndarray) -> np.ndarray:
+    """Mark the buckets that have a column of weights. The first always has, so that there is one."""
+    return (idf > 0) | (np.arange(len(idf)) == 0)
 
 
 def _tf_idf(block: Counts, idf: np.ndarray) -> np.ndarray:

@@ -10,8 +10,8 @@ LOG_SCALE_PRIOR = 0.5
 BIAS_PRIOR = 3.0
 # The best F1 of a handful of positives is partly luck, and a threshold that is too high costs more than one too low.
 UNSEEN_MISTAKES = 4
-# The offsets to try: thresholds from about one in 20,000 upwards.
-OFFSETS = np.arange(-200, 201) / 20
+# The offsets to try: from -10 to 10, and closest together near zero.
+OFFSETS = np.sinh(np.arange(-40, 41) * 3 / 40)
 
 
 def calibrated(probabilities: np.ndarray, scale: float, bias: tuple[float, ...], task: Task) -> np.ndarray:
