@@ -39,7 +39,7 @@ def main() -> None:
     options.add_argument("--posts", type=int, default=20_000, help="the size of the large input")
     arguments = options.parse_args()
     stock_start, stock = timed(stock_cleaner)
-    our_start, _ = timed(lambda: clean(["#warmup 💊"]))
+    our_start, _ = timed(lambda: clean(["#warmup 💊 cafÃ©"]))
 
     inputs = {
         f"{count:,} {'long' if long else 'short'} posts": posts(arguments.data, count, long)[0]

@@ -20,6 +20,7 @@ BACKBONES = {
     r"bertweet.*uncased": Backbone("bertweet-uncased", max_length=128),
     r"bertweet": Backbone("bertweet", max_length=128),
     r"covid-twitter-bert|(?<![a-z])ct-bert": Backbone("ct-bert", lower_case=True, max_length=96),
+    r"twitter-(xlm-)?roberta": Backbone("twitter-roberta"),
     r"biobert|bio_clinicalbert": Backbone(lower_case=False),
 }
 

@@ -10,6 +10,7 @@ import re
 from ekphrasis.classes.exmanager import ExManager
 
 from smm4h.text.doses import PER, UNIT
+from smm4h.text.spans import change_outside
 
 _EKPHRASIS = ExManager.expressions
 _NOT_A_DOSE = rf"(?![0-9][0-9.x-]{{0,80}}+(?:{UNIT}|(?i:[ap]m)\b|(?<=[.-])|(?!\w)))"
@@ -41,9 +42,36 @@ _EMAIL = re.compile(
 )
 
 # "@" after a word, or before a time or a dose, means "at".
-_HANDLE = re.compile(rf"(?=@)(?:(?<!\w)|(?<=\bRT))(?:(?=@{_NOT_A_DOSE}){_EKPHRASIS['USER']}(?:\.bsky\.social)?)++")
+_HANDLE_START = r"(?=@)(?:(?<!\w)|(?<=\bRT))"
+_HANDLE = re.compile(rf"{_HANDLE_START}(?:(?=@{_NOT_A_DOSE}){_EKPHRASIS['USER']}(?:\.bsky\.social)?)++")
+# A handle that ends in a domain must be told from one that runs into the next sentence, as in "@jo.it hurts".
+_SURE_ENDING = (
+    r"\.(?:(?i:com|org|net|gov|edu|social)|info|biz|dev|app|xyz|online|blog|site|page|tech|art|blue|cloud|zone|studio"
+    r"|health|science|example|(?!a[hmnstw]|b[ey]|[dgnsty]o|h[aei]|i[dfmnst]|m[ey]|o[fhknr]|u[hmprs]|we|ya)[a-z]{2})\b"
+)
+_ANY_ENDING = r"\.[a-z]{2,24}+(?![\w'])"
+_LABEL = r"[a-zA-Z0-9]{1,63}+"
+_NEXT_LABEL = rf"(?:(?:\.|--?)(?![0-9]++{UNIT}){_LABEL})"
+_MASTODON_HANDLE = re.compile(
+    rf"{_HANDLE_START}@{_NOT_A_DOSE}\w[\w.-]{{0,63}}+@{_LABEL}"
+    rf"(?:{_NEXT_LABEL}{{0,8}}{_SURE_ENDING}|{_NEXT_LABEL}{{0,8}}{_ANY_ENDING})"
+)
+_BLUESKY_HINT = re.compile(r"@\w++[.-]-?\w")
+# With a path, the domain is a link. With a hyphen or a second dot, the name is a domain whatever its ending.
+_BLUESKY_HANDLE = re.compile(
+    rf"{_HANDLE_START}@(?:[a-zA-Z0-9-]{{1,63}}+(?i:\.bsky\.social)\b|(?![\w.-]{{1,200}}+/\w){_NOT_A_DOSE}{_LABEL}"
+    rf"(?:{_NEXT_LABEL}{{0,8}}{_SURE_ENDING}|{_NEXT_LABEL}{{1,8}}{_ANY_ENDING}))"
+)
 # After a number, "u/" means "units per".
 _REDDITOR = re.compile(rf"(?<![\w/])(?<![0-9] )/?u/(?!{PER})[A-Za-z][\w-]{{2,}}+")
+
+# Thai, Lao, Tibetan, Burmese, Khmer, Chinese, Japanese, Korean, their punctuation, and emoji touch an address with no
+# space between. Straight after "@" they are a name.
+_UNSPACED_SIGN = (
+    "[\u0e00-\u109f\u1100-\u11ff\u1780-\u17ff\u2190-\u2bff\u2e80-\ua4cf\uac00-\ud7ff\uf900-\ufaff\ufe30-\ufe4f"
+    "\uff00-\uffef\U0001f000-\U0003ffff]"
+)
+_UNSPACED = re.compile(f"{_UNSPACED_SIGN}(?<!@.)(?<!{_UNSPACED_SIGN}.){_UNSPACED_SIGN}*+")
 
 _NINE_DIGITS = re.compile(r"[0-9](?:[ ().-]{0,2}[0-9]){8}")
 _PHONE = re.compile(
@@ -68,12 +96,29 @@ _MONEY = re.compile(
 )
 
 
-def mask_addresses(text: str, user: str, link: str, email: str) -> str:
-    """Put fillers in place of links, emails and handles."""
+def mask_addresses(text: str, user: str, link: str, email: str | None, version: int = 2) -> str:
+    """Put fillers in place of links, emails and handles, as a style of that version does. `email=None` keeps emails."""
+    if version == 1 or text.isascii():
+        return _mask_stretch(text, user, link, email, version)
+    return change_outside(_UNSPACED, text, lambda stretch: _mask_stretch(stretch, user, link, email, version))
+
+
+def _mask_stretch(text: str, user: str, link: str, email: str | None, version: int) -> str:
+    """Mask the longest forms first: a link can hold an email, a Mastodon handle ends in one, and each has a domain."""
     if ":/" in text:
         text = _FULL_LINK.sub(f" {link} ", text)
     if "@" in text and _EMAIL_HINT.search(text):
+        if version > 1:
+            text = _MASTODON_HANDLE.sub(f" {user} ", text)
+        if email is None:
+            return change_outside(_EMAIL, text, lambda stretch: _mask_names(stretch, user, link, version))
         text = _EMAIL.sub(f" {email} ", text)
+    return _mask_names(text, user, link, version)
+
+
+def _mask_names(text: str, user: str, link: str, version: int) -> str:
+    if version > 1 and "@" in text and _BLUESKY_HINT.search(text):
+        text = _BLUESKY_HANDLE.sub(f" {user} ", text)
     if "." in text and _BARE_LINK_HINT.search(text):
         text = _BARE_LINK.sub(f" {link} ", text)
     if "@" in text:

@@ -3,20 +3,16 @@
 import re
 from functools import cache
 
+from smm4h.text.characters import combining_mark
 from smm4h.text.doses import PER
 
 # Letters only, or "1000 mg" would become "100 mg". A Roman three ("stage iii") is no elongation either.
 _ELONGATION = re.compile(r"([^\W\d_])\1\1+")
 _ROMAN = re.compile(r"[vx]?iii[abc]?")
-_WORD = re.compile(
-    r"(?:(?<![\w.])\.(?=\d))?"
-    rf"(?:[^\W_]++|(?<=\d)(?:[/:^–-]\.?|[.,])(?=\d)|(?<=[glsu])/(?=\d|{PER}))++(?:(?<=\d)%)?"
-    "|[\u2600-\u27bf\U0001f300-\U0001faff]"
-)
 _GLUED_EMOTICON = re.compile(r"(?:[:;=]['-]?(?:\)++|\(++)|<3++)(?!\.?\w)")
 
 
-def plain_words(text: str, fillers: tuple[str, ...]) -> str:
+def plain_words(text: str, fillers: tuple[str, ...], keep_marks: bool) -> str:
     """Reduce a post whose handles and links are already masked to its words."""
     emoticons = _emoticons()
     words = []
@@ -26,12 +22,12 @@ def plain_words(text: str, fillers: tuple[str, ...]) -> str:
         elif token.isalpha() or token in fillers:
             words.append(token)
         else:
-            words += _split_token(token)
+            words += _split_token(token, _word(keep_marks))
     text = " ".join(words).lower()
     return " ".join(map(_shorten, text.split())) if _ELONGATION.search(text) else text
 
 
-def _split_token(token: str) -> list[str]:
+def _split_token(token: str, word: re.Pattern[str]) -> list[str]:
     """Drop punctuation, but not from inside a number: "1.25", "1/2", "5-10mg" and "5mg/ml" stay."""
     emoticons = _emoticons()
     if (bare := token.rstrip(".,!?")) in emoticons:
@@ -39,11 +35,21 @@ def _split_token(token: str) -> list[str]:
     faces = ["emo_neg" if face[-1] == "(" else "emo_pos" for face in _GLUED_EMOTICON.findall(token)]
     if faces:
         token = _GLUED_EMOTICON.sub(" ", token)
-    return _WORD.findall(token.lower().replace("'", "")) + faces
+    return word.findall(token.lower().replace("'", "")) + faces
 
 
 def _shorten(word: str) -> str:
     return word if _ROMAN.fullmatch(word) else _ELONGATION.sub(r"\1\1", word)
+
+
+@cache
+def _word(keep_marks: bool) -> re.Pattern[str]:
+    marks = f"{combining_mark()}*+" if keep_marks else ""
+    return re.compile(
+        r"(?:(?<![\w.])\.(?=\d))?"
+        rf"(?:[^\W_]++{marks}|(?<=\d)(?:[/:^–-]\.?|[.,])(?=\d)|(?<=[glsu])/(?=\d|{PER}))++(?:(?<=\d)%)?"
+        "|[\u2600-\u27bf\U0001f300-\U0001faff]"
+    )
 
 
 @cache
