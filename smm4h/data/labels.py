@@ -1,6 +1,7 @@
 """Labels as people write them: one class for each, however it is spelled."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
@@ -14,14 +15,24 @@ if TYPE_CHECKING:
 # "None" is absent because it is a common name for a class.
 MISSING = {"", "nan", "na", "n/a", "#n/a", "<na>", "null", "?", "\\n"}
 TRUTH = dict.fromkeys(("1", "yes", "y", "true"), True) | dict.fromkeys(("0", "no", "n", "false"), False)
-OPPOSITES = [("positive", "negative"), ("pos", "neg"), ("1", "-1"), ("+", "-"), ("t", "f"), ("relevant", "irrelevant")]
+OPPOSITES = [("positive", "negative"), ("pos", "neg"), ("1", "-1"), ("+", "-"), ("t", "f"), ("present", "absent")]
+NEGATIONS = ("no", "non", "not", "without", "never", "free")
+AFFIRMATIONS = ("", "has", "is", "with")
+# The shorter prefixes count only before a word of some length, and not where they mean something else.
+NEGATING_PREFIX = r"no[nt]?|un(?=[a-z]{3})|(?:i[nmlr]|dis|a)(?=[a-z]{4})(?!patient|information)"
+# Signs and brackets are not among these, since `A+` and `A-` differ.
+STRAY = re.compile(r"""\A["'`“”‘’]+(?=[\w-])|(?<=\w)\s?[.,;:!?"'`“”‘’。]+\Z""")
 SHOWN_LABELS = 12
 WITHHELD = "values too long to be labels"
 
 
 def label_key(label: str) -> str:
-    """Return what all spellings of a label share: `No ADE` and `noADE`, or `1` and `1.0`."""
-    return re.sub(r"(?<=[^\W\d_])[\s_-]+(?=[^\W\d_])", "", _tidy(label).casefold())
+    """Return what all spellings of a label share: `No ADE` and `noADE`, `ADE` and `ADE.`, or `1` and `1.0`."""
+    return re.sub(r"(?<=[^\W\d_])[\s_-]+(?=[^\W\d_])", "", _tidy(_bare(label)).casefold())
+
+
+def _bare(label: str) -> str:
+    return STRAY.sub("", unicodedata.normalize("NFKC", label).strip())
 
 
 def _tidy(label: str) -> str:
@@ -41,13 +52,13 @@ def show_labels(labels: Iterable[str]) -> str:
 def respell(values: Iterable[str], layout: Layout) -> dict[str, str | None]:
     """Map each value in a label column to its class, or to None where it says that there is no label.
 
-    A class is spelled as the layout has it, or else as the file most often does.
+    A class is spelled as the layout has it, or else as the file most often does without stray punctuation.
     """
     counts = Counter(values)
     aliases = {label_key(old): new for old, new in layout.aliases.items()}
     spellings = {label_key(name): name for name in [*layout.task_labels, *aliases.values(), *(layout.labels or [])]}
     classes: dict[str, str | None] = {}
-    for value, _ in counts.most_common():
+    for value in sorted(counts, key=lambda value: (_bare(value) != value.strip(), -counts[value])):
         name = aliases.get(label_key(value), _tidy(value))
         key = label_key(name)
         classes[value] = None if key in MISSING and key not in spellings else spellings.setdefault(key, name)
@@ -90,9 +101,19 @@ def tell_positive(labels: Sequence[str]) -> str | None:
     """Return which of two labels is the positive one, where their names say so."""
     if len(labels) != 2:
         return None
-    for label, other in (labels, labels[::-1]):
-        key, opposite = label_key(label), label_key(other)
-        negated = opposite in (f"no{key}", f"non{key}", f"not{key}")
-        if negated or (key, opposite) in OPPOSITES or (TRUTH.get(key), TRUTH.get(opposite)) == (True, False):
-            return label
-    return None
+    return next((label for label, other in (labels, labels[::-1]) if _negates(other, label)), None)
+
+
+def _negates(other: str, label: str) -> bool:
+    """Tell whether `other` denies `label`, as a whole or in the words that the two do not share."""
+    ours, theirs = (re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]", " ", name).casefold().split() for name in (label, other))
+    differing = "".join(w for w in ours if w not in theirs), "".join(w for w in theirs if w not in ours)
+    for key, opposite in [(label_key(label), label_key(other)), differing]:
+        if (
+            (key and re.fullmatch(f"(?:{NEGATING_PREFIX}){re.escape(key)}", opposite))
+            or (key in AFFIRMATIONS and opposite in NEGATIONS)
+            or (key, opposite) in OPPOSITES
+            or (TRUTH.get(key), TRUTH.get(opposite)) == (True, False)
+        ):
+            return True
+    return False

@@ -12,6 +12,9 @@ from smm4h.data.layout import Layout
         (["1.0", "1", "0,00", "1.000e+00"], ["1", "1", "0", "1"]),
         (["no", "no", "0", "yes"], ["no", "no", "no", "yes"]),
         (["self_report", "self_report", "Self report"], ["self_report"] * 3),
+        (["ADE.", "ADE.", "ADE", "'ADE'", "Misc.", "n/a."], ["ADE", "ADE", "ADE", "ADE", "Misc.", None]),
+        (["ADE", "ＡＤＥ", "niño", "nin\u0303o"], ["ADE", "ADE", "niño", "niño"]),
+        ([".5", "5", "5.", "+", "-"], [".5", "5", "5", "+", "-"]),
         (["", " ", "NaN", "n/a", "None"], [None, None, None, None, "None"]),
         (["1", "-1", "1.5", "1-2", "12", "A+", "A-", "N", "0"], ["1", "-1", "1.5", "1-2", "12", "A+", "A-", "N", "0"]),
     ],
@@ -48,12 +51,22 @@ def test_posts_mistaken_for_labels_are_not_quoted():
     assert "knee" not in str(caught.value) and "ouch" not in str(caught.value)
 
 
-@pytest.mark.parametrize("pair", ["1 0", "Yes No", "True False", "ADE NoADE", "intake non-intake", "pos neg", "1 -1"])
+@pytest.mark.parametrize(
+    "pair",
+    [
+        *["1 0", "Yes No", "True False", "ADE NoADE", "intake non-intake", "pos neg", "1 -1", "relevant irrelevant"],
+        *["Informative UNINFORMATIVE", "personal impersonal", "symptomatic asymptomatic", "has_ADE no_ADE"],
+        *["is_sick is_not_sick", "drug-related drug-unrelated", "fluPositive fluNegative", "pain pain-free"],
+    ],
+)
 def test_the_positive_label_is_told_in_either_order(pair):
     positive, negative = pair.split()
     assert tell_positive([positive, negative]) == tell_positive([negative, positive]) == positive
 
 
-@pytest.mark.parametrize("labels", [["1", "2"], ["self", "other"], ["0", "1", "2"]])
+@pytest.mark.parametrize(
+    "labels",
+    [["1", "2"], ["self", "other"], ["0", "1", "2"], ["patient", "inpatient"], ["B", "AB"], ["no pain", "no rash"]],
+)
 def test_the_positive_label_is_never_guessed(labels):
     assert tell_positive(labels) is None
