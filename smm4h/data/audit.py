@@ -6,7 +6,7 @@ from itertools import combinations
 from pathlib import Path
 
 from smm4h.base.errors import UserError, refuse
-from smm4h.data.columns import NAMES, find_column, show_columns
+from smm4h.data.columns import NAMES, show_columns
 from smm4h.data.duplicates import conflicting_rows, post_keys, repeated_rows, shared_rows
 from smm4h.data.files import find_entry, is_table
 from smm4h.data.formats import open_table
@@ -65,14 +65,19 @@ def _files_in(path: Path) -> list[Path]:
 def _describe_file(path: Path, posts: Posts, layout: Layout) -> str:
     table = open_table(posts_file(path), layout, scan=True)
     names = table.header.names
-    found = {role: find_column(path, names, role, layout) for role in NAMES}
-    roles = [f"{role} from {show_columns([names[at]])}" for role, at in found.items() if at is not None]
+    found = {role: table.column(role, layout) for role in NAMES}
+    roles = [
+        f"{role} from {show_columns([names[at]]) if at < len(names) else 'the source'}"
+        for role, at in found.items()
+        if at is not None
+    ]
     counts = Counter(label for label in posts.labels if label).most_common()
     classes = [f"{show_labels([label])} {count:,} ({count / len(posts):.1%})" for label, count in counts]
     if classes and show_labels(label for label, _ in counts) == WITHHELD:
         classes = [WITHHELD]
     facts = {
         "format": table.format + ("" if table.header.in_file else ", no header"),
+        **({"source": table.source} if table.source else {}),
         "columns": show_columns(names),
         "read as": ", ".join(roles if found["id"] is not None else ["id from the row number", *roles]),
         "posts": f"{len(posts):,}, the longest of {max(map(len, posts.texts), default=0):,} characters",

@@ -68,7 +68,11 @@ def show_columns(names: Sequence[str]) -> str:
 
 def find_column(path: Path, names: Sequence[str], role: Role, layout: Layout) -> int | None:
     """Return the position of the column that has `role`, or None if there is none."""
-    found = matching_columns(names, role, layout)
+    return only_column(path, names, role, matching_columns(names, role, layout))
+
+
+def only_column(path: Path, names: Sequence[str], role: Role, found: list[int]) -> int | None:
+    """Return the one position in `found`, if any, and refuse to choose among several."""
     if len(found) > 1:
         raise UserError(
             f"{path}: the {role} could be in any of the columns {show_columns([names[index] for index in found])}. "

@@ -1,8 +1,9 @@
 """CSV and TSV: which character separates the cells, and whether quotation marks are syntax or part of a post."""
 
 import csv
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
@@ -12,6 +13,7 @@ from smm4h.data import limits
 from smm4h.data.columns import (
     HEAD_ROWS,
     NAME_CHARACTERS,
+    Header,
     find_header,
     given_columns,
     header_strength,
@@ -21,39 +23,99 @@ from smm4h.data.columns import (
 from smm4h.data.files import read_lines
 from smm4h.data.layout import DELIMITERS, Layout
 from smm4h.data.notes import Notes
+from smm4h.data.sources import could_be_source
 from smm4h.data.table import NumberedRows, Table, check_width, post_rows
 
 # Stands in for the separator of a file with one column, so that its commas are text.
 NO_DELIMITER = "\x1f"
+# Stands in for a carriage return inside a post, which the CSV parser takes for a row's end. No decoded text has it.
+RETURN = "\ud800"
 HEAD_CHARACTERS = 500_000
 CHOOSE_QUOTING = "Use --set quoting=csv if quotation marks enclose cells, or --set quoting=none if they are text."
 
 
-def open_delimited(path: Path, suffix: str, layout: Layout) -> Table:
-    """Open a file of separated values, whatever its name says that the separator is."""
+def open_delimited(path: Path, suffix: str, start: str, layout: Layout) -> Table:
+    """Open a file of separated values that begins with `start`, whatever its name says that the separator is."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
     notes = Notes(path)
-    delimiter, width = _find_delimiter(read_lines(path, layout.encoding), layout)
+    # A carriage return by itself ends a line only if the first line ends so, and no line feed is outside quotes.
+    ends_in_returns = re.match(r"[^\n]*\r[^\r\n]", start) and "\n" not in re.sub(r'"[^"]*"?', "", start).rstrip()
+
+    def lines(delimiter: str = NO_DELIMITER, width: int = 0) -> Iterator[str]:
+        if ends_in_returns:
+            return read_lines(path, layout.encoding)
+        return _hide_returns(read_lines(path, layout.encoding, "\n"), delimiter, width)
+
+    first = [line for line in _up_to(islice(lines(), HEAD_ROWS), HEAD_CHARACTERS) if not line.isspace()]
+    if suffix == ".txt" and _is_one_post_a_line(first, layout):
+        only = Header(["text"], 0, in_file=False)
+
+        def posts(wanted: Sequence[int]) -> NumberedRows:
+            rows = enumerate(([text] if (text := line.rstrip("\r\n")) else [] for line in lines()), 1)
+            return post_rows(_show_returns(rows), only, wanted, layout, notes)
+
+        return Table("one post a line", only, notes, posts)
+    delimiter, width = _find_delimiter(first, layout)
     usually_quoted = delimiter not in ("\t", NO_DELIMITER) or (width == 1 and suffix == ".csv")
-    quoting = layout.quoting or _find_quoting(
-        read_lines(path, layout.encoding), delimiter, width, usually_quoted, notes
-    )
+    quoting = layout.quoting or _find_quoting(lines(delimiter, width), delimiter, width, usually_quoted, notes)
 
     def grid() -> NumberedRows:
-        source = read_lines(path, layout.encoding)
+        source = lines(delimiter, width)
         if quoting == "none":
-            return enumerate((_split(line, delimiter) for line in source), 1)
-        return _quoted_rows(source, delimiter, layout, notes)
+            return _show_returns(enumerate((_split(line, delimiter) for line in source), 1))
+        return _show_returns(_quoted_rows(source, delimiter, layout, notes))
 
     head = []
     for line, row in islice(grid(), HEAD_ROWS):
         check_width(row, line, notes)
         head.append([cell[:NAME_CHARACTERS] for cell in row])
-    header = find_header(path, head, layout)
+    # A source's header may have none of the usual names.
+    is_export = head and could_be_source(head[0])
+    header = (
+        Header([name.strip() for name in head[0]], 1, in_file=True) if is_export else find_header(path, head, layout)
+    )
     names = {character: name for name, character in DELIMITERS.items()}
     shape = "one column" if delimiter == NO_DELIMITER else f"{names.get(delimiter, delimiter)}-separated"
     described = f"{shape}, {'quoted' if quoting == 'csv' else 'unquoted'}"
     return Table(described, header, notes, lambda wanted: post_rows(grid(), header, wanted, layout, notes))
+
+
+def _hide_returns(lines: Iterator[str], delimiter: str, width: int) -> Iterator[str]:
+    """Put `RETURN` for each carriage return inside a line, unless it stands between whole rows."""
+    for line in lines:
+        text = line.rstrip("\r\n")
+        if "\r" not in text:
+            yield line
+        elif width > 1 and all(part.count(delimiter) >= width - 1 for part in text.split("\r") if part):
+            yield from re.split(r"(?<=\r)(?=[^\r\n])", line)
+        else:
+            yield text.replace("\r", RETURN) + line[len(text) :]
+
+
+def _show_returns(rows: NumberedRows) -> NumberedRows:
+    for line, row in rows:
+        yield line, [cell.replace(RETURN, "\r") for cell in row] if RETURN in "".join(row) else row
+
+
+def _is_one_post_a_line(lines: list[str], layout: Layout) -> bool:
+    """Tell whether the first lines of a text file have neither a header nor columns."""
+    if not lines or layout.columns or layout.delimiter or layout.text_column not in (None, "text"):
+        return False
+    for delimiter in [NO_DELIMITER, *DELIMITERS.values()]:
+        rows = _rough_rows(lines, delimiter)
+        if header := named_header(rows, layout):
+            below = [len(row) == len(header.names) for row in rows[header.start :]]
+            if header_strength(header.names, layout) > 1 or 2 * sum(below) > len(below) or len(rows) == 1:
+                return False
+        # In a sentence, a space follows each comma or semicolon, and no cell between them is a number.
+        widths = Counter(
+            len(row)
+            for row in rows
+            if len(row) > 1 and (delimiter not in ",;" or any(c[:1] != " " or is_number(c) for c in row[1:]))
+        )
+        if 2 * max(widths.values(), default=0) > len(rows):
+            return False
+    return True
 
 
 def _split(line: str, delimiter: str) -> list[str]:
@@ -70,9 +132,8 @@ def _up_to(lines: Iterable[str], characters: int) -> Iterator[str]:
             return
 
 
-def _find_delimiter(source: Iterator[str], layout: Layout) -> tuple[str, int]:
+def _find_delimiter(lines: list[str], layout: Layout) -> tuple[str, int]:
     """Return the separator that reveals a header, or else gives the most even rows, and the rows' width."""
-    lines = [line for line in _up_to(islice(source, HEAD_ROWS), HEAD_CHARACTERS) if not line.isspace()]
     fits = []
     for delimiter in [layout.delimiter] if layout.delimiter else [NO_DELIMITER, *DELIMITERS.values()]:
         rows = [row[: limits.COLUMNS] for row in _rough_rows(lines, delimiter)]

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -11,14 +12,18 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+import zstandard
+
 from smm4h.base.errors import UserError
 from smm4h.data import limits
+from smm4h.data.zstd import open_zstd
 
-COMPRESSED = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-FORMATS = {".csv", ".tsv", ".tab", ".txt", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx", ".xlsm"}
+COMPRESSED = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zst": open_zstd}
+FORMATS = {".csv", ".tsv", ".tab", ".txt", ".jsonl", ".ndjson", ".json", ".js", ".parquet", ".xlsx", ".xlsm"}
 # A zip that is encrypted, or packed by an unknown method, raises RuntimeError.
-DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
+DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, zstandard.ZstdError, RuntimeError)
 CHECK_EVERY = 1_000_000
+BLOCK_CHARACTERS = 16_384
 
 
 def is_table(path: Path) -> bool:
@@ -59,6 +64,8 @@ def _only_member(archive: zipfile.ZipFile, path: Path) -> str:
         for member in archive.infolist()
         if not member.is_dir() and not Path(member.filename).name.startswith(".")
     ]
+    # An account's archive from X holds its posts beside much else.
+    names = [name for name in names if re.fullmatch(r"data/tweets?(-part\d+)?\.js", name)] or names
     if len(names) != 1:
         raise UserError(f"{path} holds {len(names)} files, and a zip of posts must hold one. Unpack it first.")
     return names[0]
@@ -82,29 +89,41 @@ def _unpack(path: Path, raw: IO[bytes], stack: ExitStack) -> Any:
     return unpacker(raw) if unpacker else raw
 
 
-def read_lines(path: Path, encoding: str) -> Iterator[str]:
-    """Yield a text file's lines with their ends. Only CR and LF end a line."""
-    number = total = checked = 0
+def read_lines(path: Path, encoding: str, newline: str = "") -> Iterator[str]:
+    """Yield a text file's lines with their ends. Only CR and LF end a line, or else only `newline`."""
+    return _read(path, encoding, newline, by_line=True)
+
+
+def read_blocks(path: Path, encoding: str) -> Iterator[str]:
+    """Yield a text file in blocks of one size, however long its lines are."""
+    return _read(path, encoding, "", by_line=False)
+
+
+def _read(path: Path, encoding: str, newline: str, by_line: bool) -> Iterator[str]:
+    total = checked = 0
     with explain_damage(path, ValueError), ExitStack() as stack:
         raw = stack.enter_context(path.open("rb"))
-        text = stack.enter_context(io.TextIOWrapper(_unpack(path, raw, stack), encoding=encoding, newline=""))
+        text = stack.enter_context(io.TextIOWrapper(_unpack(path, raw, stack), encoding=encoding, newline=newline))
+        read, size = (text.readline, limits.LINE_CHARACTERS + 1) if by_line else (text.read, BLOCK_CHARACTERS)
+        number = 0
         try:
-            while line := text.readline(limits.LINE_CHARACTERS + 1):
+            while piece := read(size):
                 number += 1
-                total += len(line)
+                total += len(piece)
                 if total - checked > CHECK_EVERY:
                     checked = total
                     limits.check_expansion(path, raw.tell(), total)
-                    if len(line) > limits.LINE_CHARACTERS:
+                    if len(piece) > limits.LINE_CHARACTERS:
                         raise UserError(
                             f"{path}, line {number}: the line is over the limit of {limits.LINE_CHARACTERS:,} "
                             "characters. Write one post on each line."
                         )
-                yield line
+                yield piece
         except UnicodeError as error:
             # Text is decoded a block at a time, so the bad byte may lie some lines ahead.
             ahead = error.object.count(b"\n", 0, error.start) if isinstance(error, UnicodeDecodeError) else 0
+            place = f"{path}, line {number + ahead + 1}" if by_line or not number else path
             raise UserError(
-                f"{path}, line {number + ahead + 1}: this is not {encoding.removesuffix('-sig')} text. Save the file "
-                "as UTF-8, or name its encoding: --set encoding=cp1252 for Excel's CSV, utf-16 for its Unicode text."
+                f"{place}: this is not {encoding.removesuffix('-sig')} text. Save the file as UTF-8, "
+                "or name its encoding: --set encoding=cp1252 for Excel's CSV, utf-16 for its Unicode text."
             ) from None

@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from smm4h.base.errors import UserError
+from smm4h.data import json_files
 from smm4h.data.delimited import open_delimited
-from smm4h.data.files import format_suffix, read_lines
+from smm4h.data.files import format_suffix, read_blocks
 from smm4h.data.layout import Layout
-from smm4h.data.records import open_json_lines, open_parquet
+from smm4h.data.records import as_source
 from smm4h.data.table import Table
 
-OTHER_FORMATS = {".xls", ".xlsb", ".ods", ".numbers", ".pkl", ".pickle", ".feather", ".arrow", ".tar", ".tgz", ".zst"}
+OTHER_FORMATS = {".xls", ".xlsb", ".ods", ".numbers", ".pkl", ".pickle", ".feather", ".arrow", ".tar", ".tgz"}
 
 
 def open_table(path: Path, layout: Layout, scan: bool) -> Table:
@@ -23,11 +24,16 @@ def open_table(path: Path, layout: Layout, scan: bool) -> Table:
     if suffix in (".parquet", ".xlsx", ".xlsm") and suffix != path.suffix.lower():
         raise UserError(f"{path}: a {suffix} file cannot be read inside another archive. Unpack it first.")
     if suffix == ".parquet":
-        return open_parquet(path)
+        from smm4h.data.parquet import open_parquet
+
+        return open_parquet(path, scan)
     if suffix in (".xlsx", ".xlsm"):
         from smm4h.data.workbook import open_workbook
 
-        return open_workbook(path, layout)
-    if suffix in (".jsonl", ".ndjson", ".json") or next(read_lines(path, layout.encoding), "").startswith('{"'):
-        return open_json_lines(path, layout, scan)
-    return open_delimited(path, suffix, layout)
+        table = open_workbook(path, layout)
+    else:
+        start = next(read_blocks(path, layout.encoding), "")
+        if suffix in json_files.SUFFIXES or json_files.JSON_START.match(start):
+            return json_files.open_json(path, start, layout, scan)
+        table = open_delimited(path, suffix, start, layout)
+    return as_source(table, table.read, scan)

@@ -28,13 +28,19 @@ class Notes:
 
     def remark(self, sentence: str) -> None:
         """Record something about the whole file."""
-        self._remarks.append(sentence)
+        if sentence not in self._remarks:
+            self._remarks.append(sentence)
 
     def count(self, what: str, line: int) -> None:
         """Record one more row of which `what` is true."""
         self._counts[what] += 1
         if self._counts[what] <= NAMED_LINES:
             self._lines.setdefault(what, []).append(line)
+
+    def forget_rows(self) -> None:
+        """Drop the counts of rows, after a look at the file that comes before reading it."""
+        self._counts.clear()
+        self._lines.clear()
 
     def sentences(self) -> list[str]:
         """Return one sentence for each remark and each kind of row. A run's report shows them, so no path is given."""

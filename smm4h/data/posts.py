@@ -8,15 +8,17 @@ from typing import NamedTuple
 
 from smm4h.base.errors import UserError
 from smm4h.data import limits
-from smm4h.data.columns import Role, find_column, missing_column, name_key, show_columns
+from smm4h.data.blanks import is_blank
+from smm4h.data.columns import Role, missing_column, name_key, show_columns
 from smm4h.data.files import find_entry
 from smm4h.data.formats import open_table
 from smm4h.data.intake import INTAKE_COLUMN, intake_labels
-from smm4h.data.labels import respell, show_labels
+from smm4h.data.labels import respell
 from smm4h.data.layout import Layout
 from smm4h.data.notes import Notes
 from smm4h.data.sampling import sample_rows
 from smm4h.data.table import Table
+from smm4h.data.votes import elect_classes, pool_votes
 
 
 class Row(NamedTuple):
@@ -78,7 +80,12 @@ def load_posts(path: str | Path, layout: Layout, labelled: bool = False) -> Post
     if label_at is not None and table.header.names[label_at] == INTAKE_COLUMN:
         values, usable = intake_labels(values, posts.texts, posts.lines, table.notes)
         posts, values = posts.take(usable), [values[row] for row in usable]
-    posts.labels = _classes(values, posts.lines, layout, table.notes)
+    votes = [[value] for value in values]
+    if table.annotated:
+        same = posts.texts if table.column("id", layout) is None else zip(posts.ids, posts.texts, strict=True)
+        firsts, votes = pool_votes(same, values, posts.lines, table.notes)
+        posts = posts.take(firsts)
+    posts.labels = elect_classes(votes, posts.lines, layout, table.notes)
     posts.notes += table.notes.sentences()
     return posts
 
@@ -102,7 +109,7 @@ def posts_file(path: Path) -> Path:
 
 
 def _required_column(table: Table, role: Role, layout: Layout) -> int:
-    found = find_column(table.notes.path, table.header.names, role, layout)
+    found = table.column(role, layout)
     if found is None:
         raise missing_column(table.notes.path, table.header, role, layout)
     return found
@@ -111,7 +118,7 @@ def _required_column(table: Table, role: Role, layout: Layout) -> int:
 def _label_column(table: Table, layout: Layout, required: bool) -> int | None:
     if required:
         return _required_column(table, "label", layout)
-    found = find_column(table.notes.path, table.header.names, "label", layout)
+    found = table.column("label", layout)
     if found is None and layout.label_column:
         table.notes.remark(f"no column is named {layout.label_column!r}, so the posts have no labels.")
     return found
@@ -130,11 +137,7 @@ def _id_and_text(table: Table, others: list[int], layout: Layout) -> Iterator[tu
     """Yield each row's line, with its id, its text and the cells in `others`."""
     notes, header = table.notes, table.header
     text_at = _required_column(table, "text", layout)
-    id_at = (
-        _required_column(table, "id", layout)
-        if layout.id_column
-        else find_column(notes.path, header.names, "id", layout)
-    )
+    id_at = _required_column(table, "id", layout) if layout.id_column else table.column("id", layout)
     if not header.in_file and not layout.columns:
         notes.remark(f"no header; read as {', '.join(header.names)}. To name the columns, use --set columns=...")
     for number, (line, cells) in enumerate(table.read([text_at if id_at is None else id_at, text_at, *others]), 1):
@@ -144,8 +147,8 @@ def _id_and_text(table: Table, others: list[int], layout: Layout) -> Iterator[tu
             raise UserError(
                 f"{notes.at(line)}: the post is over the limit of {limits.POST_CHARACTERS:,} characters. Shorten it."
             )
-        if not cells[1] or cells[1].isspace():
-            notes.count("with a blank post", line)
+        if is_blank(cells[1]):
+            notes.count("with a removed or deleted post" if cells[1].strip() else "with a blank post", line)
         if "E+" in cells[0] or "e+" in cells[0]:
             notes.count("with an id that a spreadsheet seems to have rounded, kept as written", line)
         yield line, cells
@@ -194,24 +197,3 @@ def _join_labels(ids: list[str], path: Path, layout: Layout, sentences: list[str
             raise UserError(f"{table.notes.at(line)}: this id has another label further up. Keep one of the two.")
     sentences += table.notes.sentences()
     return [by_id.get(key, "") for key in keys]
-
-
-def _classes(values: list[str], lines: list[int], layout: Layout, notes: Notes) -> list[str | None]:
-    # Counted before respelling too, which would be slow on a whole column of posts.
-    classes = respell(values, layout) if len(set(values)) <= 10 * limits.CLASSES else None
-    if classes is None or len(set(classes.values()) - {None}) > limits.CLASSES:
-        raise UserError(
-            f"{notes.path} has over the limit of {limits.CLASSES} classes. "
-            "Choose the column of labels with --set label_column=NAME."
-        )
-    labels = [classes[value] for value in values]
-    if any(labels):
-        changed = {
-            value: f"with {show_labels([value])} read as {show_labels([label])}" if label else "with no label"
-            for value, label in classes.items()
-            if value != label
-        }
-        for line, value in zip(lines, values, strict=True):
-            if value in changed:
-                notes.count(changed[value], line)
-    return labels

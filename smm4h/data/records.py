@@ -1,105 +1,142 @@
-"""JSON Lines and Parquet, whose columns have names and whose values have types."""
+"""Records with named fields as a table, read as their source says where one is recognised."""
 
-import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from functools import partial
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from smm4h.base.errors import UserError
 from smm4h.data import limits
-from smm4h.data.columns import HEAD_ROWS, Header
-from smm4h.data.files import explain_damage, read_lines
+from smm4h.data.columns import HEAD_ROWS, NAMES, Header, Role, header_strength, matching_columns, name_key
+from smm4h.data.fields import NumberedRecords, Record, note_fields, text_at
 from smm4h.data.layout import Layout
 from smm4h.data.notes import Notes
-from smm4h.data.table import EMPTY, NumberedRows, Table, cell_text, check_width, count_rounded
+from smm4h.data.platforms import iso_time, page
+from smm4h.data.sources import Place, Source, could_be_source, recognise
+from smm4h.data.table import NumberedRows, Table, check_width
 
-BATCH_BYTES = 128_000_000
+Records = Callable[[], NumberedRecords]
+Reader = Callable[[Record], str]
+PLAIN = Source("", [])
+PAGED = Source("", [], page)
 # Twitter's exports mix posts that have one of these fields with posts that have the other.
-STAND_INS = {"full_text": "text", "text": "full_text"}
-SURROGATE = "[\ud800-\udfff]"
+STAND_INS = {"full_text": ["text"], "text": ["full_text"]}
+PLAIN_DEPTH, SOURCE_DEPTH = 2, 4
 
 
-def open_json_lines(path: Path, layout: Layout, scan: bool) -> Table:
-    """Open a file of one JSON object a line. With `scan`, fields that first appear late in it are found too."""
-    notes = Notes(path)
-    fields: dict[str, None] = {}
-    for line, record in islice(_objects(path, layout, Notes(path)), None if scan else HEAD_ROWS):
-        for key, value in record.items():
-            fields.update(dict.fromkeys([f"{key}.{inner}" for inner in value] if isinstance(value, dict) else [key]))
-        if len(fields) > limits.COLUMNS:
-            check_width(list(fields), line, notes)
-    if not fields:
-        raise UserError(f"{path} is empty. Give a file with one JSON object on each line.")
-    names = list(fields)
-
-    def read(wanted: Sequence[int]) -> NumberedRows:
-        for line, record in _objects(path, layout, notes):
-            cells = [_field(record, names[at]) for at in wanted]
-            if not all(map(str.isascii, cells)) and re.search(SURROGATE, "".join(cells)):
-                # A post that was cut short in the middle of an emoji cannot be written as UTF-8.
-                notes.count("in which half a character became U+FFFD", line)
-                cells = [re.sub(SURROGATE, "\ufffd", cell) for cell in cells]
-            yield line, cells
-
-    return Table("JSON Lines", Header(names, 0, in_file=True), notes, read)
+def open_records(described: str, notes: Notes, records: Records, layout: Layout, scan: bool) -> Table:
+    """Open a file of JSON objects. With `scan`, fields that first appear late in it are found too."""
+    source = recognise(record for _, record in records())
+    table = _table(described, notes, records, source or PLAIN, scan)
+    if not source and not matching_columns(table.header.names, "text", layout) and _only_pages(records):
+        return _table(described, notes, records, PAGED, scan)
+    return table
 
 
-def _objects(path: Path, layout: Layout, notes: Notes) -> Iterator[tuple[int, dict[str, Any]]]:
-    # Numbers stay as they are written, since an id can have more digits than a float.
-    decoder = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)
-    for line, text in enumerate(read_lines(path, layout.encoding), 1):
-        if text.isspace():
-            notes.count(EMPTY, line)
-            continue
-        try:
-            record = decoder.decode(text.removeprefix("\ufeff"))
-        except (ValueError, RecursionError):
-            record = None
-        if not isinstance(record, dict):
-            raise UserError(
-                f"{notes.at(line)}: this is not one whole JSON object. Mend the line. "
-                "A JSON array needs converting to JSON Lines, as with jq -c '.[]'."
-            )
-        yield line, record
+def as_source(table: Table, values: Callable[[Sequence[int]], Iterator[tuple[int, list[Any]]]], scan: bool) -> Table:
+    """Return a table as its source says to read it, or as it is. `values` reads it as `read` does, keeping types."""
+    # A spreadsheet's `Created UTC` is the source's `created_utc`.
+    written = dict.fromkeys(table.header.names)
+    plain = {name: re.sub(r"\s+", "_", name.lower()) for name in written if not name[:1].islower()}
+    names = [name if plain.get(name, name) in written else plain[name] for name in table.header.names]
+    if not table.header.in_file or not could_be_source(names):
+        return table
+
+    def records() -> NumberedRecords:
+        return ((line, dict(zip(names, row, strict=True))) for line, row in values(range(len(names))))
+
+    source = recognise(record for _, record in records())
+    table.notes.forget_rows()
+    repeated = [name for at, name in enumerate(names) if header_strength([name], Layout()) and name in names[:at]]
+    if source and repeated:
+        raise UserError(f"{table.notes.path} has two columns named {repeated[0]!r}. Rename one.")
+    return _table(table.format, table.notes, records, source, scan) if source else table
 
 
-def _field(record: dict[str, Any], name: str) -> str:
-    value = record.get(name)
-    if isinstance(value, str):
-        return value
-    if value is None:
-        outer, _, inner = STAND_INS.get(name, name).partition(".")
-        value = record.get(outer)
-        if inner:
-            value = value.get(inner) if isinstance(value, dict) else None
-    return cell_text(value)
+def _only_pages(records: Records) -> bool:
+    """Tell whether a file's records, which have no text, are wrappers around lists of records."""
+    return all(any(post is not record for post in page(record)) for _, record in islice(records(), HEAD_ROWS))
 
 
-def open_parquet(path: Path) -> Table:
-    """Open a Parquet file, to be read a batch at a time and only in the columns that are wanted."""
-    import pyarrow
-    from pyarrow.parquet import ParquetFile
+def _posts(records: Records, source: Source, notes: Notes) -> NumberedRecords:
+    posts_in = source.posts
+    for line, record in records():
+        for post in posts_in(record) or [{}]:
+            if post:
+                yield line, post
+            else:
+                notes.count("left out for holding no post", line)
 
-    notes = Notes(path, "row")
-    with explain_damage(path, pyarrow.ArrowException, ValueError), ParquetFile(path) as file:
-        names = file.schema_arrow.names
-        sizes = [file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups)]
-    limits.check_expansion(path, path.stat().st_size, sum(sizes))
-    # A value is stored once however often it repeats, so each row of a batch could be as large as its whole group.
-    batch_size = min(1024, max(8, BATCH_BYTES // max([1, *sizes])))
+
+def _table(described: str, notes: Notes, records: Records, source: Source, scan: bool) -> Table:
+    def posts() -> NumberedRecords:
+        return records() if source is PLAIN else _posts(records, source, notes)
+
+    filled: dict[str, bool] = {}
+    for line, post in islice(posts(), None if scan else HEAD_ROWS):
+        note_fields(post, SOURCE_DEPTH if source.name else PLAIN_DEPTH, filled)
+        if len(filled) > limits.COLUMNS:
+            check_width(list(filled), line, notes)
+    notes.forget_rows()
+    if not filled:
+        problem = f"holds records of {source.name}, but no post" if source.name else "is empty"
+        raise UserError(f"{notes.path} {problem}. Give a file with one JSON object for each post.")
+    readers = {name: _reader([name, *STAND_INS.get(name, [])]) for name in filled}
+    if source.author:
+        readers["author"] = partial(_own_or_found, "author", _place(source.author), str)
+    if source.time:
+        readers["time"] = partial(_own_or_found, "time", _place(source.time), iso_time)
+    # The source's text comes after the named columns, so that a field called `text` is still the record's own.
+    columns = [*readers.values(), _place(source.text)]
 
     def read(wanted: Sequence[int]) -> NumberedRows:
-        chosen = [names[at] for at in wanted]
-        with (
-            explain_damage(path, pyarrow.ArrowException, ValueError, OverflowError, KeyError),
-            ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file,
-        ):
-            batches = file.iter_batches(batch_size, columns=list(dict.fromkeys(chosen)), use_threads=False)
-            rows = (row for batch in batches for row in zip(*(batch[n].to_pylist() for n in chosen), strict=True))
-            for line, row in enumerate(rows, 1):
-                count_rounded(row, line, notes)
-                yield line, [cell_text(value.decode() if isinstance(value, bytes) else value) for value in row]
+        chosen = [columns[at] for at in wanted]
+        for line, post in posts():
+            yield line, [column(post) for column in chosen]
 
-    return Table("Parquet", Header(names, 0, in_file=True), notes, read)
+    names = list(readers)
+    table = Table(described, Header(names, 0, in_file=True), notes, read, source.name, source.annotated)
+    return replace(table, roles=_roles(names, [name if filled.get(name) else "" for name in names], source))
+
+
+def _reader(paths: list[str]) -> Reader:
+    first = paths[0]
+    return lambda post: value if type(value := post.get(first)) is str else text_at(post, *paths)
+
+
+def _place(place: Place) -> Reader:
+    if not isinstance(place, str):
+        return place
+    paths = place.split()
+    return lambda post: text_at(post, *paths)
+
+
+def _own_or_found(name: str, find: Reader, written: Callable[[str], str], post: Record) -> str:
+    """Return a record's own field of this name, unless it is empty or an object, and else what the source finds."""
+    own = text_at(post, name)
+    return own if own and not own.startswith("{") else written(find(post))
+
+
+def _roles(names: list[str], filled: list[str], source: Source) -> dict[Role, list[int]]:
+    """Return the columns that could have each role. `filled` is `names` less the fields that are always null."""
+
+    def fitting(patterns: str, among: list[str]) -> list[int]:
+        return [at for at, name in enumerate(among) if name and any(fnmatchcase(name, p) for p in patterns.split())]
+
+    def by_name(role: Role, among: list[str]) -> list[int]:
+        return matching_columns(among, role, Layout())
+
+    text = [len(names)] if source.text else by_name("text", filled) or by_name("text", names)
+    # A column such as `tweet_id`, which someone added, is surer than the source's `id`.
+    surest = [at for at in by_name("id", names) if name_key(names[at]) in NAMES["id"][0].split()]
+    own = surest or next(filter(None, (fitting(name, filled) for name in source.id.split())), [])
+    ids = own or by_name("id", names)
+    taken = {*text, *ids, *fitting(source.not_labels, names)}
+    free = ["" if at in taken or name in ("author", "time") else name for at, name in enumerate(names)]
+    labels = next(filter(None, (fitting(group, free) for group in source.label)), [])
+    if len(labels) != 1 and "*" in source.label:
+        labels = by_name("label", free) or labels
+    return {"id": ids, "text": text, "label": labels or by_name("label", free)}

@@ -1,11 +1,11 @@
 """A file of any format, seen as named columns of strings."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from smm4h.base.errors import UserError
 from smm4h.data import limits
-from smm4h.data.columns import Header, find_column, is_number, name_key
+from smm4h.data.columns import Header, Role, find_column, is_number, name_key, only_column
 from smm4h.data.layout import Layout
 from smm4h.data.notes import Notes
 
@@ -21,6 +21,17 @@ class Table:
     header: Header
     notes: Notes
     read: Callable[[Sequence[int]], NumberedRows]
+    # The platform or tool that wrote the file, and whether its rows are annotations, of which a post can have several.
+    source: str = ""
+    annotated: bool = False
+    # The columns that could have each role, where names alone do not say. A source's text lies past the last name.
+    roles: dict[Role, list[int]] = field(default_factory=dict)
+
+    def column(self, role: Role, layout: Layout) -> int | None:
+        """Return the position of the column that has `role`, or None. A column that the layout names wins."""
+        if role in self.roles and not getattr(layout, f"{role}_column"):
+            return only_column(self.notes.path, self.header.names, role, self.roles[role])
+        return find_column(self.notes.path, self.header.names, role, layout)
 
 
 def check_width(row: Sequence[str], line: int, notes: Notes) -> None:

@@ -7,6 +7,7 @@ import zipfile
 import pyarrow
 import pyarrow.parquet
 import pytest
+import zstandard
 
 from smm4h.base.errors import UserError
 from smm4h.data import limits
@@ -61,6 +62,24 @@ def test_a_compression_bomb_is_refused_in_little_memory(write):
     assert peak_bytes(refuse) < 50_000_000
 
 
+def test_a_dump_may_have_a_long_window_and_several_frames_but_not_be_cut_short(write):
+    settings = zstandard.ZstdCompressionParameters(window_log=31, hash_log=10, chain_log=10)
+    packer = zstandard.ZstdCompressor(compression_params=settings).compressobj()
+    frame = packer.compress(b'{"text": "dizzy"}\n') + packer.flush()
+    assert zstandard.get_frame_parameters(frame).window_size == 2**31
+    assert load_posts(write("RC_2031-01.zst", frame * 2), Layout()).texts == ["dizzy", "dizzy"]
+    with pytest.raises(UserError, match="cut short"):
+        load_posts(write("RC_2031-01.zst", frame + frame[:-4]), Layout())
+
+
+def test_a_json_array_may_be_longer_than_a_line_and_one_record_may_not(write, monkeypatch):
+    monkeypatch.setattr(limits, "LINE_CHARACTERS", 50_000)
+    array = "[" + '{"text": "dizzy"},' * 5000 + '{"text": "well"}]'
+    assert len(load_posts(write("a.json", array), Layout())) == 5001
+    with pytest.raises(UserError, match="record 1: the record is over the limit"):
+        load_posts(write("a.json", f"[{array}]"), Layout())
+
+
 def test_bombs_in_binary_formats_are_refused_unopened(tmp_path):
     with zipfile.ZipFile(tmp_path / "a.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", "a" * 20_000_000)
@@ -71,11 +90,16 @@ def test_bombs_in_binary_formats_are_refused_unopened(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "head", "row"), [("a.tsv", "id\ttext\n", "1\t\n\n"), ("a.jsonl", "", '{"text": ""}\n')]
+    ("name", "head", "row", "end"),
+    [
+        ("a.tsv", "id\ttext\n", "1\t\n\n", ""),
+        ("a.jsonl", "", '{"text": ""}\n', ""),
+        ("a.json", "[", '{"title": "dizzy", "selftext": "[removed]"},', "{}]"),
+    ],
 )
-def test_streaming_takes_no_more_memory_for_more_rows(write, name, head, row):
+def test_streaming_takes_no_more_memory_for_more_rows(write, name, head, row, end):
     def peak(rows):
-        path = write(name, head + row * rows)
+        path = write(name, head + row * rows + end)
         return peak_bytes(lambda: sum(1 for _ in stream_posts(path, Layout())))
 
     assert peak(20_000) < peak(2_000) + 50_000

@@ -1,5 +1,6 @@
 """Files as people save them."""
 
+import json
 import subprocess
 import sys
 
@@ -11,7 +12,7 @@ import pytest
 from smm4h import read_posts
 from smm4h.base.errors import UserError
 from smm4h.data.layout import Layout
-from smm4h.data.posts import Row, load_posts, stream_posts
+from smm4h.data.posts import Row, is_blank, load_posts, stream_posts
 
 TASK5 = Layout(task_columns=[["tweet_id", "user_id", "tweet", "label"], ["tweet_id", "user_id", "tweet"]])
 PMI = Layout(task_columns=[["tweet_id", "screen_name", "intake_class", "tweet"]])
@@ -103,7 +104,14 @@ def test_quotes_that_could_be_either_are_kept_and_noted(write):
         ("a.tsv", 'text\tlabel\n"secret\t1\nmore"\t0\n', ["line 2", "--set quoting="]),
         ("a.csv", "text,label\nsecret,0\nlabel,text\n1,secret\n", ["line 3", "another order"]),
         ("a.jsonl", '{"text": "fine"}\n{"text": "secret\n', ["line 2", "JSON"]),
-        ("a.json", '[{"text": "secret"}]', ["line 1", "JSON Lines"]),
+        ("a.json", '[{"text": "fine"}, {"text": "secret', ["record 2", "cut short"]),
+        ("a.json", '[["secret", 1]]', ["record 1", "neither"]),
+        ("a.jsonl", '{"text": "secret", "label": ["rash", "fever"]}', ["line 1", "several labels"]),
+        ("a.jsonl", '{"text": "secret", "label": [[0, 6, "DRUG"]]}', ["line 1", "marked spans"]),
+        ("a.csv", "text,label\nfine,rash\nsecret,fever#rash\n", ["line 3", "several labels"]),
+        ("a.csv", "text,label\nsecret,['fever' 'rash']\n", ["line 2", "several labels"]),
+        ("a.txt", "secret one,yes\nsecret two,no\n", ["line 1", "--set columns="]),
+        ("a.zst", "text\nsecret\n", ["not the kind of file"]),
         ("a.csv", "\n\n", ["is empty"]),
         ("a.xlsx", "text\nsecret\n", ["not the kind of file"]),
         ("a.parquet", "text\nsecret\n", ["not the kind of file"]),
@@ -213,6 +221,75 @@ def test_json_keeps_digits_and_finds_fields_that_come_late(write):
     assert rows(path)[-2:] == [("1298765432109876543", "cut \ufffd", None), ("2", "whole", "1")]
     streamed = list(stream_posts(path, Layout(), keep=["user.id"]))
     assert (streamed[0].kept, streamed[-1]) == (("5",), Row("2", "whole", ("",)))
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+@pytest.mark.parametrize("wrap", [lambda rows: rows, lambda rows: {"data": rows}], ids=["array", "page"])
+def test_a_json_document_keeps_digits_and_takes_what_python_writes(write, wrap, indent):
+    records = [
+        {"id": 1298765432109876543, "text": 'a "x": NaN, \\ud83d 😷', "label": [1]},
+        {"id": 2, "text": "cut \ud83d…", "label": float("nan")},
+    ]
+    posts = load_posts(write("a.json", json.dumps(wrap(records * 500), indent=indent)), Layout())
+    assert list(zip(posts.ids, posts.texts, posts.labels, strict=True)) == 500 * [
+        ("1298765432109876543", records[0]["text"], "1"),
+        ("2", "cut \ufffd…", None),
+    ]
+    assert "U+FFFD" in posts.notes[0]
+
+
+def test_a_field_that_is_always_null_is_not_the_text(write):
+    assert rows(write("a.jsonl", '{"text": null, "message": "dry eyes"}')) == [("1", "dry eyes", None)]
+
+
+def test_class_names_come_from_a_parquet_files_schema(tmp_path):
+    features = {"label": {"names": ["well", "ill"], "_type": "ClassLabel"}, "text": {"_type": "Value"}}
+    metadata = {"huggingface": json.dumps({"info": {"features": features}})}
+    table = pyarrow.table({"text": ["a", "b", "c"], "label": [1, -1, 0]}, metadata=metadata)
+    pyarrow.parquet.write_table(table, tmp_path / "a.parquet")
+    assert load_posts(tmp_path / "a.parquet", Layout()).labels == ["ill", None, "well"]
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["slept badly"],
+        ["hot, then cold", "tired, sore", "so, comment, like"],
+        ['"it passes', "", "post", "took 1,000 mg\tand slept", 'they said"', "[removed]"],
+    ],
+)
+def test_a_text_file_without_columns_has_one_post_a_line(write, texts):
+    assert load_posts(write("a.txt", "\r\n".join(texts) + "\r\n"), Layout()).texts == texts
+
+
+@pytest.mark.parametrize("content", ["tweet\nslept badly\n", "March\nid, text\n1, slept badly\n", "1\tslept badly\n"])
+def test_a_text_file_with_a_header_or_columns_is_a_table(write, content):
+    assert [text.strip() for text in load_posts(write("a.txt", content), Layout()).texts] == ["slept badly"]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r\r\n"])
+@pytest.mark.parametrize("template", ["id\ttext\tlabel|1\t{}\t0|2\tok\t1|", 'text,label|{},0|"ok",1|', "1\t{}|2\tok|"])
+def test_a_carriage_return_inside_a_post_ends_no_row(write, template, end):
+    path = write("a.csv", template.format("day one\rday two").replace("|", end))
+    assert load_posts(path, Layout()).texts == ["day one\rday two", "ok"]
+
+
+def test_a_carriage_return_between_whole_rows_ends_one(write):
+    assert load_posts(write("a.csv", "id,text\n1,a\r2,b\n3,c\n"), Layout()).texts == ["a", "b", "c"]
+    assert load_posts(write("a.csv", 'id,text\r1,"a\nb\nc\nd"\r2,e\r'), Layout()).texts == ["a\nb\nc\nd", "e"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", " \n", "[removed]", " [Deleted]\n", "[deleted by user]", "[ Removed by Reddit for breaking [a rule](/r). ]"],
+)
+def test_what_is_left_of_a_removed_post_is_blank(text):
+    assert is_blank(text)
+
+
+@pytest.mark.parametrize("text", ["removed", "[removed] my stitches", "[removed my stitches]", "[sigh]", "0"])
+def test_a_post_about_removal_is_not_blank(text):
+    assert not is_blank(text)
 
 
 def test_typed_columns_become_strings(tmp_path):

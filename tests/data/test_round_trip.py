@@ -12,6 +12,7 @@ import openpyxl
 import pyarrow
 import pyarrow.parquet
 import pytest
+import zstandard
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -76,6 +77,7 @@ def test_unquoted_files_read_back(write, rows):
 def test_json_lines_read_back(write, rows, escaped):
     lines = [json.dumps(dict(zip(HEADER, row, strict=True)), ensure_ascii=escaped) for row in rows]
     assert_reads_as(write("posts.jsonl", "\n".join(lines)), rows)
+    assert_reads_as(write("posts.json", f"[{','.join(lines)}]"), rows)
 
 
 @quick
@@ -105,6 +107,7 @@ def zipped(content):
 
 
 PACKERS = {"csv": bytes, "csv.gz": gzip.compress, "csv.bz2": bz2.compress, "csv.xz": lzma.compress, "zip": zipped}
+PACKERS["csv.zst"] = zstandard.compress
 
 
 @pytest.mark.parametrize("suffix", PACKERS)
