@@ -13,7 +13,7 @@ from smm4h.data.files import find_entry
 from smm4h.data.labels import match_label, respell, show_labels, tell_positive
 from smm4h.data.layout import Layout
 from smm4h.data.pmi import build_pmi, load_intake, load_jiang
-from smm4h.data.posts import Posts, load_posts, load_unlabelled
+from smm4h.data.posts import Posts, is_blank, load_posts, load_unlabelled
 
 SPLIT_NAMES = {
     "train": ("train", "training"),
@@ -118,7 +118,17 @@ def _assemble(parts: dict[str, Posts], layout: Layout, needs_positive: bool) -> 
 
     for split in [split for split in ("train", "valid") if split in parts]:
         leave_out(split, [row for row, label in enumerate(parts[split].labels) if not label], "having no label")
-    leave_out("train", [row for row, text in enumerate(parts["train"].texts) if not text.strip()], "having no text")
+    for name in list(parts):
+        blank = [row for row, text in enumerate(parts[name].texts) if is_blank(text)]
+        if name != "test":
+            leave_out(name, blank, "having no text")
+            continue
+        # The submission needs a row for each test post, so these only lose their labels.
+        audit["test rows not scored for having no text"] = len(blank)
+        for row in blank:
+            parts[name].labels[row] = None
+        if blank:
+            notes.append(f"test: {describe_rows(parts[name], blank)} not scored for having no text.")
     refuse([f"{split} has no posts that can be used. Add some." for split in parts if not parts[split]])
     labels = layout.labels or sorted({label for label in parts["train"].labels if label})
     problems = [problem for split in parts for problem in _match_labels(split, parts[split], labels, layout)]

@@ -165,3 +165,14 @@ def test_inspect_describes_files_and_their_overlap_without_quoting_posts(folder)
     assert "id from 'id', text from 'text', label from 'label'" in text and "'1' 2 (66.7%)" in text
     assert f"valid.csv: 1 row (line 4) also in {data / 'train.csv'}" in text
     assert "post 2" not in text
+
+
+def test_blank_and_removed_posts_are_neither_learned_from_nor_scored(write):
+    for split in ("train", "valid", "test", "unlabelled"):
+        content = f"text,label\n{split} rash,1\n[removed],0\n{split} refill,0\n ,1\n[deleted],0\n"
+        folder = write(f"{split}.csv", content).parent
+    splits = load_splits(folder, Layout())
+    assert [len(posts) for posts in (splits.train, splits.valid, splits.unlabelled)] == [2, 2, 2]
+    assert splits.test.labels == ["1", None, "0", None, None]
+    assert [count for what, count in splits.audit.items() if "no text" in what] == [3] * 4
+    assert "test.csv: 2 rows with a removed or deleted post (lines 3, 6)." in splits.notes
