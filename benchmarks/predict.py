@@ -61,7 +61,7 @@ def untrained_encoder(name: str, folder: Path) -> Path:
     from smm4h.models.families import ModelSpec
 
     spec, task = ModelSpec(name), Task(("0", "1"))
-    style, length = spec.style("auto"), encoders.defaults(spec, None).max_length
+    style, length = spec.style("auto"), encoders.defaults(spec, (), 256).max_length
     encoders.build(spec, task, style, length).save(folder)
     Manifest(kind="transformers", labels=[*task.labels], metric="macro", cleaning=style, max_length=length).save(folder)
     return folder

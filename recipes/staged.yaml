@@ -7,12 +7,14 @@ presets:
   quick:
     training: {num_train_epochs: 6, step_limit: 80, max_length: 64}
     candidates: [sentence-transformers/all-MiniLM-L6-v2, intfloat/e5-small-v2, linear]
+    select: {multilingual: &small sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2}
     search: {trials: 5, batch_sizes: [12, 20], learning_rates: null}
   cpu:
-    training: {fewest_epochs: 2, step_limit: 1200, max_length: 128}
+    training: {fewest_epochs: 2, step_limit: 1200}
     # No small encoder competes: one that is 4 points worse on unseen posts can still win on 700 validation posts.
     candidates: [FacebookAI/roberta-base, linear]
-    scout: {model: sentence-transformers/all-MiniLM-L6-v2, rows: 2000}
+    select: &large {multilingual: FacebookAI/xlm-roberta-base}
+    scout: {model: sentence-transformers/all-MiniLM-L6-v2, multilingual: *small, rows: 2000}
     same_steps: true
     # Each trial is also a member for the ensemble, so none is stopped early.
     search: {trials: 2, batch_sizes: [14, 20], learning_rates: null, optimizers: [adamw], prune: false}
@@ -24,10 +26,12 @@ presets:
       - vinai/bertweet-covid19-base-cased
       - digitalepidemiologylab/covid-twitter-bert-v2
       - linear
+    select: *large
     augment: &german {forward: Helsinki-NLP/opus-mt-en-de, backward: Helsinki-NLP/opus-mt-de-en}
     search: {trials: 30, models: [selected, digitalepidemiologylab/covid-twitter-bert-v2]}
   paper:
     judge: f1
+    raw_first: true
     training: {num_train_epochs: 3, learning_rate: 5e-5, warmup_steps: 0, layer_decay: 1}
     candidates:
       - google-bert/bert-base-uncased

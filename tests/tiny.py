@@ -58,7 +58,7 @@ def roberta(folder, **config):
     tokenizer.train_from_iterator([" ".join(WORDS)] * 2, vocab_size=400, special_tokens=specials, show_progress=False)
     tokenizer.save_model(str(folder))
     size = tokenizer.get_vocab_size()
-    return _weights(folder, "roberta", vocab_size=size, max_position_embeddings=514, **SIZES | ROBERTA | config)
+    return _weights(folder, "roberta", max_position_embeddings=514, **SIZES | ROBERTA | {"vocab_size": size} | config)
 
 
 def bertweet(folder):

@@ -34,13 +34,21 @@ def is_version_1_run(folder: Path) -> bool:
     return any(folder.glob(f"trials/{'[0-9a-f]' * 16}/**/.checksum"))
 
 
+def _with_version_1_style(content: dict[str, Any]) -> dict[str, Any]:
+    style = content.get("cleaning", "none")
+    return content | {"cleaning": style if style == "none" else f"{style}-v1"}
+
+
 def _from_version_1(name: str, content: dict[str, Any]) -> dict[str, Any]:
+    """A model needs no `offsets` or `post_length`: its thresholds stay in its probabilities, and it cuts posts."""
     match name:
-        # A manifest needs no change: with no `offsets`, its thresholds stay in its probabilities.
+        case "smm4h.json":
+            return _with_version_1_style(content)
         case "run.json":
+            trials = {key: _with_version_1_style(trial) for key, trial in content.pop("trials").items()}
             content["entries"] = [
                 {"candidate": trial | {"model": trial["candidate"] | {"options": trial["options"]}}, "trials": [key]}
-                for key, trial in content.pop("trials").items()
+                for key, trial in trials.items()
                 if not trial["refit"]
             ]
             content["comparisons"], content["posts"] = content.pop("outcomes"), None

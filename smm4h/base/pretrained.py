@@ -21,27 +21,27 @@ VOCABULARIES = ["tokenizer.json", "vocab.*", "*.model"]
 LOADING = threading.RLock()
 
 
-def _missing(folder: Path) -> list[str]:
-    parts = {"config.json": ["config.json"], "weights": WEIGHTS, "tokenizer": VOCABULARIES}
+def _missing(folder: Path, weights: bool) -> list[str]:
+    parts = {"config.json": ["config.json"], "weights": WEIGHTS if weights else ["*"], "tokenizer": VOCABULARIES}
     return [part for part, patterns in parts.items() if not any(any(folder.glob(pattern)) for pattern in patterns)]
 
 
-def _download(name: str) -> Path:
+def _download(name: str, weights: bool) -> Path:
     # The cache comes first, so that a run works offline and a resumed run meets the same revision.
     for cached in (True, False):
-        for weights in WEIGHTS:
+        for more in WEIGHTS if weights else SETTINGS[:1]:
             with suppress(*([FileNotFoundError] if cached else [])):
-                patterns = {"allow_patterns": [*SETTINGS, weights], "ignore_patterns": ["*/*"]}
+                patterns = {"allow_patterns": [*SETTINGS, more], "ignore_patterns": ["*/*"]}
                 folder = Path(snapshot_download(name, local_files_only=cached, **patterns))  # type: ignore[call-overload]
-                if not _missing(folder):
+                if not _missing(folder, weights):
                     return folder
     return folder
 
 
 @cache
-def _from_hub(name: str) -> Path:
+def _from_hub(name: str, weights: bool) -> Path:
     try:
-        return _download(name)
+        return _download(name, weights)
     except HFValidationError as error:
         raise UserError(f"The model {name!r} is neither a folder nor a Hub id.") from error
     except Exception as error:  # The client raises many unrelated types for refused and broken connections.
@@ -55,10 +55,10 @@ def _from_hub(name: str) -> Path:
         ) from error
 
 
-def locate(name: str) -> Path:
-    """Return the folder that holds a model, downloading it if need be."""
-    folder = Path(name) if Path(name).is_dir() else _from_hub(name)
-    if missing := _missing(folder):
+def locate(name: str, weights: bool = True) -> Path:
+    """Return the folder that holds a model, downloading it if need be, or all of it but its `weights`."""
+    folder = Path(name) if Path(name).is_dir() else _from_hub(name, weights)
+    if missing := _missing(folder, weights):
         raise UserError(f"The model {name!r} has no {' and no '.join(missing)}. Name a Transformers checkpoint.")
     return folder
 

@@ -72,6 +72,13 @@ class Task:
         """Return each row's class."""
         return logits.argmax(-1)
 
+    def window_weights(self, logits: np.ndarray) -> np.ndarray:
+        """Weigh the windows of a long post. It is positive if any part is; with no positive class, all parts count."""
+        if self.metric != "binary":
+            return np.full(len(logits), 1 / len(logits))
+        # A margin that is linear in the logits picks the same window before and after calibration.
+        return np.arange(len(logits)) == (logits[:, self.positive] - logits.mean(1)).argmax()
+
     def confusion(self, predicted: np.ndarray, classes: np.ndarray) -> np.ndarray:
         """Count rows by true class and predicted class: (..., rows) gives (..., classes, classes)."""
         cells = np.asarray(classes, dtype=np.int64) * self.size + np.asarray(predicted, dtype=np.int64)

@@ -4,7 +4,6 @@ from collections import defaultdict
 from pathlib import Path
 
 from smm4h.base.errors import UserError
-from smm4h.data.columns import find_column
 from smm4h.data.formats import open_table
 from smm4h.data.layout import Layout
 from smm4h.data.posts import Posts, stream_posts
@@ -14,7 +13,7 @@ from smm4h.text.paraphrase import Paraphrases
 def paraphrases_from_file(path: Path, posts: Posts) -> Paraphrases:
     """Read paraphrases made elsewhere. Each row has the id of its source among the training `posts`, and a text."""
     # Without ids the reader would number the rows, and paraphrases could take the labels of other posts.
-    if find_column(path, open_table(path, Layout(), scan=False).header.names, "id", Layout()) is None:
+    if open_table(path, Layout(), scan=False).column("id", Layout()) is None:
         raise UserError(f"{path} has no ids. Add a column `tweet_id`, with the id of each paraphrase's source post.")
     sources: dict[str, dict[str, int]] = defaultdict(dict)
     for row, (post_id, text) in enumerate(zip(posts.ids, posts.texts, strict=True)):

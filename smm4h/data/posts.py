@@ -140,6 +140,8 @@ def _id_and_text(table: Table, others: list[int], layout: Layout) -> Iterator[tu
     id_at = _required_column(table, "id", layout) if layout.id_column else table.column("id", layout)
     if not header.in_file and not layout.columns:
         notes.remark(f"no header; read as {', '.join(header.names)}. To name the columns, use --set columns=...")
+    if not (table.source or layout.text_column) and "title" in map(name_key, header.names):
+        notes.remark("the titles are not read. To include them, put each before its post in the text column.")
     for number, (line, cells) in enumerate(table.read([text_at if id_at is None else id_at, text_at, *others]), 1):
         if id_at is None:
             cells[0] = str(number)

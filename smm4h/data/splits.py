@@ -8,12 +8,13 @@ from typing import Any
 from smm4h.base.errors import UserError, check_all, damaged, hint, refuse
 from smm4h.base.formats import read_stored, write_stored
 from smm4h.data.audit import audit_splits, describe_rows
+from smm4h.data.blanks import is_blank
 from smm4h.data.duplicates import divide, post_keys, shared_rows
 from smm4h.data.files import find_entry
 from smm4h.data.labels import match_label, respell, show_labels, tell_positive
 from smm4h.data.layout import Layout
 from smm4h.data.pmi import build_pmi, load_intake, load_jiang
-from smm4h.data.posts import Posts, is_blank, load_posts, load_unlabelled
+from smm4h.data.posts import Posts, load_posts, load_unlabelled
 
 SPLIT_NAMES = {
     "train": ("train", "training"),

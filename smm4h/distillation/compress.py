@@ -50,15 +50,17 @@ def compress(
     with workspace(out) as work:
         draft, trained = work / "model", work / "student"
         remove(draft, trained)
-        train_student(student, texts[taught].tolist(), targets[taught], task, settings, trained).save(trained)
+        network = train_student(student, texts[taught].tolist(), targets[taught], task, settings, trained)
+        network.save(trained)
         say("Exporting to int8 ONNX.")
         link(trained / TOKENIZER, draft / TOKENIZER)
-        network = checkpoint.load(trained)
-        save_quantized(export_graph(network.model), draft / GRAPH)
+        save_quantized(export_graph(checkpoint.load(trained).model), draft / GRAPH)
         shared = teacher.manifest.model_dump(include={"labels", "metric", "positive", "layout", "task", "sample"})
         base_models = student.member.base_models if student.member else [student.model.public_name]
         own = {"cleaning": student.style, "max_length": network.max_length, "base_models": base_models}
-        Manifest(kind="compressed", **shared).but(**own).save(draft)
+        Manifest(kind="compressed", **shared).but(
+            **own, post_length=network.windows and network.windows.post_length
+        ).save(draft)
         screen = linear.fit(texts[rest].tolist(), targets[rest]) if len(held) else None
         screened = add_screen(screen, texts[held].tolist(), draft) if screen else 0.0
         result = _compare(Classifier(draft), teacher, splits, set_aside, refit)

@@ -40,6 +40,7 @@ def add_screen(screen: LinearModel, unseen: list[str], folder: Path) -> float:
     if (share := float(np.mean(probabilities.max(axis=1) >= confidence))) < LEAST_SHARE:
         return 0.0
     screen.save(folder / SCREEN)
-    student.manifest.but(kind="linear", cleaning="none", max_length=None, base_models=[]).save(folder / SCREEN)
+    whole_posts = {"cleaning": "none", "max_length": None, "post_length": None}
+    student.manifest.but(kind="linear", base_models=[], **whole_posts).save(folder / SCREEN)
     student.manifest.but(screen_confidence=confidence).save(folder)
     return share

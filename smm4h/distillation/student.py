@@ -65,13 +65,14 @@ def train_student(
 ) -> Checkpoint:
     """Fit the student to `targets`."""
     epochs = 1 if student.member else int(np.clip(round(POSTS_SEEN / len(texts)), *EPOCHS))
-    length = wanted.max_length or (student.member and student.member.max_length)
-    wanted = wanted.but(num_train_epochs=wanted.num_train_epochs or epochs, max_length=length)
-    candidate = make_candidate(student.model, wanted, len(texts), cleaning=student.style)
+    inherited = student.member.model_dump(include={"max_length", "post_length"}) if student.member else {}
+    unset = {key: value or 0 for key, value in inherited.items() if getattr(wanted, key) is None}
+    wanted = wanted.but(num_train_epochs=wanted.num_train_epochs or epochs, **unset)
+    candidate = make_candidate(student.model, wanted, tuple(texts), cleaning=student.style)
     network = build(candidate, task)
-    rows, _ = tokenize(network.tokenizer, clean(texts, student.style), network.max_length)
+    posts, _ = tokenize(network.tokenizer, clean(texts, student.style), network.max_length, network.windows)
     try:
-        fit(network, candidate, task, Examples(rows, targets), checkpoints)
+        fit(network, candidate, task, Examples(posts, targets), checkpoints)
     except TrainingFailed as failure:
         raise UserError(f"The student {failure}. Lower learning_rate or per_device_train_batch_size.") from failure
     return network

@@ -7,11 +7,11 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Backbone:
-    """The cleaning style, case and length of an encoder's pretraining. `lower_case=None` trusts its tokenizer."""
+    """The style, case and greatest length of an encoder's pretraining. `lower_case=None` trusts its tokenizer."""
 
     style: str = "plain"
     lower_case: bool | None = None
-    max_length: int = 256
+    max_length: int = 8192
 
 
 # The first pattern found in a Hub id or a folder's name wins.

@@ -1,5 +1,6 @@
 """A neural model and its tokenizer: from cleaned texts to logits, and to and from an ordinary checkpoint."""
 
+import re
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -16,27 +17,46 @@ from smm4h.base.errors import damaged
 from smm4h.base.pretrained import load_weights, quiet_transformers
 from smm4h.models.packing import packed
 from smm4h.models.registry import register_models
+from smm4h.models.windows import Windows
 
 Row = dict[str, Any]
-# No token is this long, and slow tokenizers take quadratic time on one endless word.
-CHARACTERS_PER_TOKEN = 64
+# A post's windows. Most have one.
+Post = list[Row]
+# No token is this long, and ordinary text has about four characters a token.
+LONGEST_TOKEN, ORDINARY_TOKEN = 64, 8
+# Slow tokenizers take quadratic time on one endless word.
+ENDLESS_WORD = re.compile(r"(?<!\S)\S{1000,}")
 # A CPU is fastest while a batch's activations fit in its cache.
 BATCH_TOKENS = {"cpu": 1536, "cuda": 32768}
 
 
-def tokenize(tokenizer: PreTrainedTokenizerBase, texts: Sequence[str], max_length: int) -> tuple[list[Row], int]:
-    """Return a row of token ids for each text, and the number of texts that were cut short."""
+def tokenize(
+    tokenizer: PreTrainedTokenizerBase, texts: Sequence[str], max_length: int, windows: Windows | None = None
+) -> tuple[list[Post], int]:
+    """Return each text's windows of token ids, and the number of texts that were cut short."""
 
     def encode(batch: list[str], length: int) -> list[Row]:
         columns = tokenizer(batch, truncation=True, max_length=length) if batch else {}
         return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
 
-    texts = [text[: CHARACTERS_PER_TOKEN * max_length] for text in texts]
-    rows = encode(texts, max_length + 1)
-    long = [index for index, row in enumerate(rows) if len(row["input_ids"]) > max_length]
-    for index, row in zip(long, encode([texts[index] for index in long], max_length), strict=True):
+    def split(row: Row, windows: Windows) -> Post:
+        first, *_, last = row["input_ids"]
+        head = int(first in (tokenizer.cls_token_id, tokenizer.bos_token_id))
+        tail = int(last in (tokenizer.sep_token_id, tokenizer.eos_token_id))
+        columns = (windows.split(values, max_length, head, tail) for values in row.values())
+        return [dict(zip(row, values, strict=True)) for values in zip(*columns, strict=True)]
+
+    limit = max(max_length, windows.post_length if windows else 0)
+    read = [text[: max(LONGEST_TOKEN * max_length, ORDINARY_TOKEN * limit)] for text in texts]
+    cut = {index for index, text in enumerate(texts) if len(read[index]) < len(text)}
+    if windows and not tokenizer.is_fast:
+        read = [ENDLESS_WORD.sub(lambda word: " ".join(re.findall(".{1,1000}", word[0])), text) for text in read]
+    rows = encode(read, limit + 1)
+    long = [index for index, row in enumerate(rows) if len(row["input_ids"]) > limit]
+    for index, row in zip(long, encode([read[index] for index in long], limit), strict=True):
         rows[index] = row
-    return rows, len(long)
+    posts = [split(row, windows) if windows and len(row["input_ids"]) > max_length else [row] for row in rows]
+    return posts, len(cut.union(long))
 
 
 def collate(tokenizer: PreTrainedTokenizerBase, rows: Sequence[Row]) -> dict[str, torch.Tensor]:
@@ -60,21 +80,35 @@ class Checkpoint:
     model: PreTrainedModel
     tokenizer: PreTrainedTokenizerBase
     max_length: int
+    windows: Windows | None = None
     # The fast path and the tokenizer both change state as they work. One call already uses every core.
     _busy: threading.Lock = field(default_factory=threading.Lock)
 
     def logits(self, texts: Sequence[str]) -> tuple[np.ndarray, int]:
         """Return full-precision logits in the texts' order, and the number of texts that were cut short."""
         device = best_device()
-        with self._busy, packed(self.model), torch.no_grad():
-            self.model.to(device).eval()
-            rows, truncated = tokenize(self.tokenizer, texts, self.max_length)
-            logits = np.empty((len(rows), self.model.config.num_labels), dtype=np.float32)
-            for batch in batches_by_tokens([len(row["input_ids"]) for row in rows], BATCH_TOKENS[device]):
-                inputs = collate(self.tokenizer, [rows[index] for index in batch])
-                answer = self.model(**{key: value.to(device) for key, value in inputs.items()})
-                logits[batch] = answer.logits.float().cpu().numpy()
-        return logits, truncated
+        with self._busy, packed(self.model.to(device)):
+            posts, truncated = tokenize(self.tokenizer, texts, self.max_length, self.windows)
+            logits = self._window_logits(posts)
+        return self.windows.pool(logits, posts) if self.windows else logits, truncated
+
+    def training_windows(self, posts: Sequence[Post]) -> list[Row]:
+        """Draw one window of each post by its weight in the post's answer, so that a step's memory is bounded."""
+        long = [post for post in posts if len(post) > 1]
+        weights = iter(self.windows.weights(self._window_logits(long), long) if long and self.windows else [])
+        return [post[int(torch.tensor(next(weights) * 1.0).multinomial(1))] if post[1:] else post[0] for post in posts]
+
+    @torch.no_grad()
+    def _window_logits(self, posts: Sequence[Post]) -> np.ndarray:
+        rows, device, training = [row for post in posts for row in post], self.model.device, self.model.training
+        logits = np.empty((len(rows), self.model.config.num_labels), dtype=np.float32)
+        self.model.eval()
+        for batch in batches_by_tokens([len(row["input_ids"]) for row in rows], BATCH_TOKENS[device.type]):
+            inputs = collate(self.tokenizer, [rows[index] for index in batch])
+            answer = self.model(**{key: value.to(device) for key, value in inputs.items()})
+            logits[batch] = answer.logits.float().cpu().numpy()
+        self.model.train(training)
+        return logits
 
     @torch.no_grad()
     def calibrate(self, scale: float, bias: Sequence[float]) -> None:
@@ -94,7 +128,7 @@ class Checkpoint:
             codes.write_text("".join(f"{' '.join(merge)} 1\n" for merge in self.tokenizer.bpe_ranks), encoding="utf-8")
 
 
-def load(folder: Path, max_length: int | None = None) -> Checkpoint:
+def load(folder: Path, max_length: int | None = None, windows: Windows | None = None) -> Checkpoint:
     """Read a saved model, running neither code nor pickles from its folder."""
     register_models()
     model = load_weights(AutoModelForSequenceClassification, str(folder), use_safetensors=True)
@@ -102,4 +136,4 @@ def load(folder: Path, max_length: int | None = None) -> Checkpoint:
     # Transformers makes an empty vocabulary for one that it does not find.
     if len(tokenizer) <= len(tokenizer.added_tokens_decoder):
         raise damaged(f"The vocabulary in {folder}")
-    return Checkpoint(model.eval(), tokenizer, max_length or tokenizer.model_max_length)
+    return Checkpoint(model.eval(), tokenizer, max_length or tokenizer.model_max_length, windows)

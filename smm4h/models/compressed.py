@@ -9,6 +9,7 @@ import onnxruntime
 from tokenizers import Tokenizer
 
 from smm4h.models.families import KINDS
+from smm4h.models.windows import Windows
 
 GRAPH = KINDS["compressed"].weights
 TOKENIZER = "tokenizer.json"
@@ -21,10 +22,11 @@ class OnnxModel:
     independent of its neighbours, and need no padding.
     """
 
-    def __init__(self, folder: Path, max_length: int) -> None:
+    def __init__(self, folder: Path, max_length: int, windows: Windows | None = None) -> None:
+        self.max_length, self.windows = max_length, windows
         self.tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
         self.tokenizer.no_padding()
-        self.tokenizer.enable_truncation(max_length)
+        self.tokenizer.enable_truncation(max(max_length, windows.post_length if windows else 0))
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         self.session = onnxruntime.InferenceSession(
@@ -39,12 +41,17 @@ class OnnxModel:
     def logits(self, texts: list[str]) -> tuple[np.ndarray, int]:
         """Return (rows, classes) logits for cleaned posts, and the number of posts that were truncated."""
         encodings = self.tokenizer.encode_batch_fast(texts)
+        posts = []
+        for encoding in encodings:
+            ids, special = encoding.ids, encoding.special_tokens_mask or [0]
+            posts.append(self.windows.split(ids, self.max_length, special[0], special[-1]) if self.windows else [ids])
         with ThreadPoolExecutor(_cores()) as pool:
-            rows = list(pool.map(self._run, [np.array([encoding.ids], np.int64) for encoding in encodings]))
-        return np.concatenate(rows), sum(bool(encoding.overflowing) for encoding in encodings)
+            logits = np.concatenate(list(pool.map(self._run, [window for post in posts for window in post])))
+        truncated = sum(bool(encoding.overflowing) for encoding in encodings)
+        return self.windows.pool(logits, posts) if self.windows else logits, truncated
 
-    def _run(self, input_ids: np.ndarray) -> np.ndarray:
-        return self.session.run(None, {"input_ids": input_ids})[0]
+    def _run(self, input_ids: list[int]) -> np.ndarray:
+        return self.session.run(None, {"input_ids": np.array([input_ids], np.int64)})[0]
 
 
 load = OnnxModel

@@ -23,11 +23,12 @@ from smm4h.base.errors import UserError, damaged
 from smm4h.base.pretrained import load_weights, locate
 from smm4h.base.task import Task
 from smm4h.models.backbones import backbone
-from smm4h.models.checkpoint import Checkpoint, head_layers
+from smm4h.models.checkpoint import Checkpoint, head_layers, tokenize
 from smm4h.models.checkpoint import load as load
 from smm4h.models.families import Defaults, ModelSpec
 from smm4h.models.heads.build import add_head
 from smm4h.models.registry import register_models
+from smm4h.models.windows import length_for
 from smm4h.text.emojis import emoji_tokens
 
 DROPOUTS = "hidden_dropout_prob attention_probs_dropout_prob dropout attention_dropout seq_classif_dropout"
@@ -41,7 +42,7 @@ LOWEST_SHARE = 0.21
 def read_config(name: str) -> PreTrainedConfig:
     """Return an encoder's configuration. One that names no type, as some BioBERTs do, is a BERT's."""
     register_models()
-    folder = locate(name)
+    folder = locate(name, weights=False)
     try:
         typed = "model_type" in json.loads((folder / "config.json").read_bytes())
         return (
@@ -52,9 +53,10 @@ def read_config(name: str) -> PreTrainedConfig:
 
 
 def read_tokenizer(name: str, **options: bool) -> PreTrainedTokenizerBase:
-    """Return an encoder's own tokenizer."""
+    """Return an encoder's own tokenizer, without downloading its weights."""
+    folder, config = locate(name, weights=False), read_config(name)
     try:
-        return AutoTokenizer.from_pretrained(locate(name), config=read_config(name), trust_remote_code=False, **options)
+        return AutoTokenizer.from_pretrained(folder, config=config, trust_remote_code=False, **options)
     except (OSError, ValueError) as error:
         raise damaged(f"The tokenizer of {name!r}") from error
 
@@ -72,9 +74,15 @@ def revision(spec: ModelSpec) -> str:
     return pretrained.revision(spec.name)
 
 
-def defaults(spec: ModelSpec, max_length: int | None) -> Defaults:
-    """Return the settings that suit the encoder's width and depth, and the length that it can read."""
-    config, length = read_config(spec.name), max_length or backbone(spec.name).max_length
+@lru_cache(maxsize=16)
+def _token_counts(name: str, revision: str, texts: tuple[str, ...]) -> list[int]:
+    return [len(post[0]["input_ids"]) for post in tokenize(read_tokenizer(name), texts, backbone(name).max_length)[0]]
+
+
+def defaults(spec: ModelSpec, texts: tuple[str, ...], max_length: int | None) -> Defaults:
+    """Return the settings that suit the encoder's width and depth, and a length that suits the posts."""
+    config = read_config(spec.name)
+    length = max_length or length_for(_token_counts(spec.name, revision(spec), texts), backbone(spec.name).max_length)
     # RoBERTa and its kin count positions from after the padding id.
     unused = config.pad_token_id + 1 if config.model_type in ("roberta", "xlm-roberta", "camembert", "mpnet") else 0
     rate = next(rate for widest, rate in LEARNING_RATES.items() if config.hidden_size <= widest)

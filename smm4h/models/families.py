@@ -44,9 +44,9 @@ class Defaults:
 
 @dataclass(frozen=True)
 class Family:
-    """A kind of model. Its module is imported on first use, and has `load(folder, max_length)`.
+    """A kind of model. Its module is imported on first use, and has `load(folder, max_length, windows)`.
 
-    With `uses_trainer` it also has `check(spec)`, `revision(spec)`, `defaults(spec, max_length)` and
+    With `uses_trainer` it also has `check(spec)`, `revision(spec)`, `defaults(spec, texts, max_length)` and
     `build(spec, task, style, max_length, dropout)`. Otherwise it has `fit(texts, targets)`.
     """
 
@@ -116,9 +116,9 @@ class ModelSpec:
         """Its name with no local path in it."""
         return Path(self.name).name if Path(self.name).is_absolute() or Path(self.name).is_dir() else self.name
 
-    def style(self, wanted: str | None) -> str:
-        """Return the cleaning for a style's name or `auto`. With none, an encoder with no fillers gets raw text."""
+    def style(self, wanted: str | None, raw: bool = False) -> str:
+        """Resolve a style's name or `auto`. With none, an encoder with no fillers, or with `raw` any, gets raw text."""
         own = self.family.style or backbone(self.name).style
         if wanted is None:
-            return "none" if own == "plain" and self.family.pretrained else own
+            return "none" if own == "plain" and (raw or self.family.pretrained) else own
         return own if wanted == "auto" or (wanted == "none" and self.family.style) else wanted

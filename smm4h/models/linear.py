@@ -50,8 +50,8 @@ class LinearModel:
         (folder / WEIGHTS).write_bytes(save({"idf": self.idf, "weight": self.weight, "bias": self.bias}))
 
 
-def load(folder: Path, max_length: int | None = None) -> LinearModel:
-    """Read the weights that `save` wrote."""
+def load(folder: Path, *_: object) -> LinearModel:
+    """Read the weights that `save` wrote. The model has no length: it reads whole posts."""
     model = LinearModel(**load_file(folder / WEIGHTS))
     if model.weight.shape[1] == BUCKETS:
         # Format 1 has a column for every bucket.

@@ -13,6 +13,7 @@ from smm4h.base.settings import Metric
 from smm4h.base.task import Task
 from smm4h.models.families import KINDS
 from smm4h.models.files import MANIFEST, TOKENIZER, WEIGHTS
+from smm4h.models.windows import Windows
 from smm4h.selection.decision import Decision
 
 HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
@@ -34,6 +35,7 @@ class Manifest(BaseModel):
     positive: str | None = None
     cleaning: str = "none"
     max_length: int | None = None
+    post_length: int | None = None
     base_models: list[str] = []
     members: list[Member] = []
     scale: float = 1.0
@@ -64,6 +66,11 @@ class Manifest(BaseModel):
         weights, zeros = tuple(member.weight for member in self.members) or (1.0,), [0.0] * len(self.labels)
         task = Task.of(self.labels, self.metric, self.positive)
         return Decision(task, weights, self.scale, tuple(self.bias or zeros), tuple(self.offsets or zeros))
+
+    @property
+    def windows(self) -> Windows | None:
+        """How a long post is read. With none, it is cut at `max_length`."""
+        return Windows(self.post_length, self.decision.task) if self.post_length else None
 
     def but(self, **changes: Any) -> "Manifest":
         """Return a copy with other values."""

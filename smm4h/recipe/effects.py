@@ -16,7 +16,7 @@ from smm4h.training.plan import STAGES
 # The keys concerned, as a pattern; whether they are idle; and why.
 Reason = tuple[str, object, str]
 ONLY_IN_RUNS = (
-    r"(augment|search|scout)\..*|select\.(candidates|report_test|title)|ensemble\.(enabled|method|pool.*)|sample"
+    r"(augment|search|scout)\..*|select\.(cand.*|multi.*|report_test|title)|ensemble\.(enabled|method|pool.*)|sample"
 )
 
 

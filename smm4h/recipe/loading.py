@@ -14,6 +14,7 @@ from smm4h.training.plan import SELECTED
 
 Settings = Mapping[str, Any]
 KEYS = dict(declared(Recipe))
+REPLACEMENTS = {"select.candidates": "select.multilingual", "scout.model": "scout.multilingual"}
 
 
 def bundled(kind: str) -> dict[str, Path]:
@@ -75,7 +76,10 @@ def flattened(settings: Settings) -> list[tuple[str, Any]]:
 
 def _nested(settings: Settings) -> dict[str, Any]:
     nested: dict[str, Any] = {}
-    for key, value in flattened(settings):
+    pairs = flattened(settings)
+    # Whoever names a model means that one, in any language, unless they name another for that too.
+    cleared: list[tuple[str, Any]] = [(REPLACEMENTS[key], None) for key, _ in pairs if key in REPLACEMENTS]
+    for key, value in cleared + pairs:
         for part in reversed(key.split(".")):
             value = {part: value}
         nested = _merge(nested, value)

@@ -16,7 +16,7 @@ COLUMNS = ["P", "R", "F1"]
 SCORES = ("precision", "recall", "f1")
 SEARCH_ROWS = 10
 PAPER_METHODS: dict[Method, str] = {"best": "Best single", "all": "All", "top-5": "Top-5", "power-set": "Power set"}
-TITLES = {"clean": "Cleaning", "augment": "Augmentation on raw text (Table 6)"}
+TITLES = {"clean": "Cleaning", "augment": "Augmentation, before the clean stage (Table 6)"}
 
 
 def _cells(*seeds: dict[str, float]) -> list[Cell]:

@@ -27,9 +27,10 @@ class Part(NamedTuple):
 
     def described(self, shared: Manifest) -> Manifest:
         """Return its manifest, given what those of a run's models share."""
-        model, style, length = self.candidate.model, self.candidate.cleaning, self.candidate.training.max_length
+        model, style = self.candidate.model, self.candidate.cleaning
+        lengths = self.candidate.training.model_dump(include={"max_length", "post_length"})
         base_models = [model.public_name] if model.family.pretrained else []
-        return shared.but(kind=model.family.kind, cleaning=style, max_length=length, base_models=base_models)
+        return shared.but(kind=model.family.kind, cleaning=style, base_models=base_models, **lengths)
 
     def probabilities(self, texts: list[str], shared: Manifest) -> np.ndarray:
         """Score posts, once however often the ensemble is chosen again."""
@@ -66,7 +67,7 @@ def write_model(system: System, parts: list[Part], shared: Manifest, folder: Pat
     folder.mkdir()
     if len(parts) == 1:
         # The last layer takes the thresholds too, so that plain Transformers gives our labels. The bias takes them out.
-        network = first.candidate.model.family.code.load(first.trial.weights, None)
+        network = first.candidate.model.family.code.load(first.trial.weights)
         network.calibrate(decision.scale, np.add(decision.bias, decision.offsets).tolist())
         network.save(folder)
         manifest = first.described(shared).but(bias=[-offset for offset in decision.offsets])

@@ -1,6 +1,7 @@
 """Checking the data and every model before any training, so that all that is wrong is named at once."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +13,8 @@ from smm4h.data.paraphrases import paraphrases_from_file
 from smm4h.data.splits import Splits, load_splits, sample_folder
 from smm4h.hub.transfer import check_push
 from smm4h.models.families import ModelSpec
-from smm4h.recipe.loading import given_keys
+from smm4h.models.languages import check_readable, tokens_saved
+from smm4h.recipe.loading import flattened, given_keys
 from smm4h.recipe.schema import Recipe
 from smm4h.runs.request import Request
 from smm4h.text.paraphrase import Paraphrases, back_translate
@@ -29,10 +31,12 @@ def _check_trackers(names: list[str]) -> None:
         raise UserError(f"report_to: {error}") from error
 
 
-def training_checks(models: Iterable[ModelSpec], recipe: Recipe) -> list[Check]:
-    """Return the checks for training these models, and for the trackers and the push that the recipe asks for."""
-    distinct = {model.name: model for model in models if model.family.uses_trainer}
-    checks: list[Check] = [partial(model.family.code.check, model) for model in distinct.values()]
+def training_checks(models: Iterable[ModelSpec], recipe: Recipe, read: list[Splits]) -> list[Check]:
+    """Return the checks for training these models on the posts, if they were `read`, and for trackers and a push."""
+    distinct = {model.name: model for model in models if model.family.uses_trainer}.values()
+    checks: list[Check] = [partial(model.family.code.check, model) for model in distinct]
+    encoders = [model.name for model in distinct if model.family.pretrained]
+    checks += [partial(check_readable, name, splits.train.texts) for splits in read for name in encoders]
     if recipe.training.report_to:
         checks.append(partial(_check_trackers, recipe.training.report_to))
     if recipe.push.repo_id:
@@ -59,21 +63,57 @@ def _check_file(name: str) -> None:
         raise UserError(f"augment.paraphrases: there is no file {name}.")
 
 
-def preflight(request: Request, recipe: Recipe) -> Splits:
-    """Return the run's posts, once they and everything else that it needs are known to be sound."""
-    reached = STAGES[: STAGES.index(request.until) + 1]
-    models = [model for stage in reached for model in recipe.models().get(stage, [])]
-    checks, augment = training_checks(models, recipe), recipe.augment
+def _for_language(request: Request, texts: list[str]) -> Request:
+    """Return the request with multilingual encoders in the place of a preset's, if the posts call for them."""
+    recipe = request.load()
+    english = next((model.name for model in recipe.models()["select"] if model.family.pretrained), None)
+    try:
+        other = recipe.select.multilingual
+        if not (english and other and (ratio := tokens_saved(english, other, texts))):
+            return request
+    except UserError:
+        say(f"Could not check whether {other} suits these posts better than {english}.")
+        return request
+    say(f"These posts take {english} {ratio:.1f} times as many tokens as {other}, so the run uses that one instead.")
+    models = [other if recipe.spec(name).family.pretrained else name for name in recipe.select.candidates]
+    changes = {"select.candidates": ",".join(dict.fromkeys(models)), "augment.forward": None, "augment.backward": None}
+    changes |= {"scout.model": recipe.scout.multilingual} if recipe.scout.multilingual else {}
+    return replace(request, settings=changes | dict(flattened(request.settings)))
+
+
+def _run_checks(request: Request, read: list[Splits]) -> list[Check]:
+    recipe, reached = request.load(), STAGES[: STAGES.index(request.until) + 1]
+    checks = training_checks([model for stage in reached for model in recipe.models().get(stage, [])], recipe, read)
+    augment = recipe.augment
     if _paraphrases(request, recipe) and augment.paraphrases:
         checks.append(partial(_check_file, augment.paraphrases))
     elif _paraphrases(request, recipe) and (augment.forward or augment.backward):
         checks += [partial(_check_translator, name) for name in (augment.forward, augment.backward)]
-    read = partial(load_splits, _data_folder(request, recipe), recipe.data, recipe.metric == "binary")
-    splits = check_all([read, *checks])[0]
-    labelled = splits.test and any(splits.test.labels)
-    if recipe.select.report_test and not labelled and "select.report_test" in given_keys(request.settings):
-        raise UserError("select.report_test has no effect: there is no labelled test file.")
-    return splits
+    return checks
+
+
+def read_and_check(read: Callable[[], Splits], checks: Callable[[list[Splits]], list[Check]]) -> Splits:
+    """Read the posts, then run the checks, which get them if they could be read. All that is wrong is one error."""
+    found: list[Splits] = []
+    check_all([lambda: found.append(read()), lambda: check_all(checks(found))])
+    return found[0]
+
+
+def preflight(request: Request) -> tuple[Request, Splits]:
+    """Return the request as it suits the posts, and the posts, once all that the run needs is known to be sound."""
+    recipe = request.load()
+
+    def read() -> Splits:
+        nonlocal request
+        splits = load_splits(_data_folder(request, recipe), recipe.data, recipe.metric == "binary")
+        labelled = splits.test and any(splits.test.labels)
+        if recipe.select.report_test and not labelled and "select.report_test" in given_keys(request.settings):
+            raise UserError("select.report_test has no effect: there is no labelled test file.")
+        request = _for_language(request, splits.train.texts)
+        return splits
+
+    splits = read_and_check(read, lambda found: _run_checks(request, found))
+    return request, splits
 
 
 def find_paraphrases(request: Request, recipe: Recipe, splits: Splits) -> Paraphrases:

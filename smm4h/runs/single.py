@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from smm4h.base.console import say
-from smm4h.base.errors import UserError, check_all
+from smm4h.base.errors import UserError
 from smm4h.base.formats import read_stored, write_stored
 from smm4h.base.storage import clear_drafts, files_under, is_claimed, move, remove, workspace
 from smm4h.data.splits import splits_from_files
@@ -13,7 +13,7 @@ from smm4h.models.files import MANIFEST
 from smm4h.recipe.schema import Recipe
 from smm4h.runs.folder import SUMMARY, finished_as
 from smm4h.runs.packaging import parts_of, shared_manifest, write_model
-from smm4h.runs.preflight import announce, training_checks
+from smm4h.runs.preflight import announce, read_and_check, training_checks
 from smm4h.runs.summary import conclude, identity, summarise
 from smm4h.scoring.loading import Classifier
 from smm4h.training import stages
@@ -32,7 +32,7 @@ def _is_whole(out: Path, name: str) -> bool:
 def train_one(recipe: Recipe, train: list[Path], valid: list[Path], out: Path) -> None:
     """Train a model into `out`, go on with a training that was interrupted there, or mend what it left."""
     read = partial(splits_from_files, train, valid, recipe.data, recipe.metric == "binary")
-    splits = check_all([read, *training_checks(recipe.models()["select"], recipe)])[0]
+    splits = read_and_check(read, partial(training_checks, recipe.models()["select"], recipe))
     announce(splits)
     board = Leaderboard(recipe, Corpus.of(splits, recipe.metric), out / ".training")
     experiment = Experiment(board, single=True)

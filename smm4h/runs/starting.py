@@ -31,10 +31,10 @@ def _most_candidates(request: Request, recipe: Recipe) -> Counter[bool]:
 @contextmanager
 def start_run(request: Request, out: Path | None, ray: str | None) -> Iterator[tuple[Run, Experiment]]:
     """Check everything, then hold the run's folder and workers for the length of the block."""
-    recipe = request.load()
     if not request.data:
         say(SAMPLE_NOTICE)
-    splits = preflight(request, recipe)
+    request, splits = preflight(request)
+    recipe = request.load()
     key = Corpus.of(splits, recipe.metric).key()[:6]
     data = f"{Path(request.data).resolve().stem}-{key}" if request.data else "sample"
     folder = out or Path("runs") / f"{Path(recipe.name).name}-{request.preset}-{data}"

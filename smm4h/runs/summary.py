@@ -44,7 +44,9 @@ def without_paths(value: Any) -> Any:
 def summarise(recipe: Recipe, splits: Splits, board: Leaderboard, system: System, name: str) -> dict[str, Any]:
     """Return what the summaries of a run and of a single training share."""
     sizes = {split: len(getattr(splits, split) or []) for split in ("train", "valid", "test", "unlabelled")}
-    truncated = max(entry.result.truncated for entry in system.members)
+    results = [entry.result for entry in system.members]
+    long = {"training rows read in windows": max(result.windowed for result in results)}
+    long["training rows truncated"] = max(result.truncated for result in results)
     weights = zip(system.members, system.decision.weights, strict=True)
     members = [{"trial": entry.key, "model": str(entry.candidate.model), "weight": weight} for entry, weight in weights]
     return {
@@ -54,7 +56,7 @@ def summarise(recipe: Recipe, splits: Splits, board: Leaderboard, system: System
         "positive": splits.positive,
         "metric": board.corpus.task.metric,
         **system.scores,
-        "data": sizes | {"audit": splits.audit | {"training rows truncated": truncated}, "notes": splits.notes},
+        "data": sizes | {"audit": splits.audit | long, "notes": splits.notes},
         "ensemble": {"method": system.rule.method, "members": members},
         "trials": {entry.key: without_paths(entry.candidate.describe()) for entry in system.members},
         "settings": without_paths(recipe.model_dump(mode="json")),

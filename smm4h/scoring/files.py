@@ -18,6 +18,7 @@ from smm4h.models.manifest import Manifest
 
 TASK_OPTIONS = ("aliases", "task_labels", "task_columns")
 COLUMN_OPTIONS = ("id_column", "text_column", "label_column")
+PLATFORM_FIELDS = {"id", "text", "full_text", "body", "selftext", "content"}
 
 
 def layout_for(file: Path, manifest: Manifest, options: Mapping[str, Any]) -> Layout:
@@ -27,7 +28,9 @@ def layout_for(file: Path, manifest: Manifest, options: Mapping[str, Any]) -> La
     """
     task = {key: manifest.layout[key] for key in TASK_OPTIONS if key in manifest.layout}
     chosen = {"labels": manifest.labels, **task, **options}
-    names = open_table(posts_file(file), validated(Layout, chosen), scan=False).header.names
+    table = open_table(posts_file(file), validated(Layout, chosen), scan=False)
+    # A platform's own `text` can be the cut form of a post, whatever that name meant in the training file.
+    names = set(table.header.names) - (PLATFORM_FIELDS if table.source else set())
     columns = {key: manifest.layout[key] for key in COLUMN_OPTIONS if manifest.layout.get(key) in names}
     return validated(Layout, columns | chosen)
 

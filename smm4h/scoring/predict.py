@@ -4,6 +4,7 @@ The posts are read three times and never held: to check and count them, to score
 them out beside their answers. So a bad row shows before any scoring, and every format resumes in the same way.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -14,6 +15,7 @@ from smm4h.base.checksums import add_to_receipt, digest
 from smm4h.base.errors import UserError
 from smm4h.base.processes import world
 from smm4h.base.storage import clear_drafts, move, remove, workspace
+from smm4h.data.blanks import is_blank
 from smm4h.data.layout import Layout
 from smm4h.data.posts import stream_posts
 from smm4h.data.writing import Cells, Columns, check_format, write_predictions
@@ -67,14 +69,16 @@ def _predict(folder: Path, file: Path, out: Path, keep: list[str], options: Mapp
         saved.complete(texts, total, partial(score_chunks, folder, version, ray), "Scoring")
         answers = _answers(saved, manifest)
         named = file.is_dir() and out in routes and len(sources) > 1
+        counts: Counter[str | float | None] = Counter()
         clear_drafts(work)
         for path, paths in routes.items():
-            rows = _rows([sources[each] for each in paths], answers, keep, named)
+            rows = _rows([sources[each] for each in paths], answers, keep, named, counts)
             write_predictions(work / path.name, _columns(manifest.labels, keep, named), rows)
         if list(map(digest, sources)) != contents:
             remove(saved.journal.path)
             raise UserError(f"{file} changed while it was being scored. Repeat the command once it is complete.")
-        summary = summarise(saved, manifest, out, [note for source in sources.values() for note in source.notes])
+        notes = [note for source in sources.values() for note in source.notes]
+        summary = summarise(counts, sum(scored.truncated for scored in saved), manifest, out, notes)
         if out not in routes:
             check_replaceable(out, routes)
             add_to_receipt(out, work, [path.name for path in routes])
@@ -95,11 +99,15 @@ def _answers(saved: SavedScores, manifest: Manifest) -> Iterator[Cells]:
         yield from ([manifest.labels[index], *row] for index, row in rows)
 
 
-def _rows(sources: Iterable[Source], answers: Iterator[Cells], keep: list[str], named: bool) -> Iterator[Cells]:
+def _rows(
+    sources: Iterable[Source], answers: Iterator[Cells], keep: list[str], named: bool, counts: Counter
+) -> Iterator[Cells]:
+    """Yield the rows to write, counting each label as it goes. A blank post counts as None."""
     for source in sources:
         origin = [source.path.name] if named else []
         # The answers go on past this file.
         for row, answer in zip(stream_posts(source.path, source.layout, keep), answers, strict=False):
+            counts[None if is_blank(row.text) else answer[0]] += 1
             yield [row.id, *answer, *origin, *row.kept]
 
 

@@ -65,7 +65,8 @@ def _open_part(folder: Path, name: str, whole: Manifest) -> Scorer:
 
 
 def _open_network(folder: Path, manifest: Manifest) -> Scorer:
-    network, task = KINDS[manifest.kind].code.load(folder, manifest.max_length), manifest.decision.task
+    network = KINDS[manifest.kind].code.load(folder, manifest.max_length, manifest.windows)
+    task = manifest.decision.task
 
     def ask_network(batch: Batch) -> Scored:
         logits, truncated = network.logits(batch.cleaned(manifest.cleaning))

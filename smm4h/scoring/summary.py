@@ -1,25 +1,23 @@
 """What `smm4h predict` says when it is done: how many posts, and the share of each class."""
 
-from collections.abc import Iterable
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
 from smm4h.base.console import show
 from smm4h.models.manifest import Manifest
-from smm4h.scoring.scorers import Scored
 from smm4h.selection.prevalence import class_shares
 
 SAMPLE_WARNING = "This model was trained on the bundled, model-written sample. Do not rely on it for real posts."
 
 
-def summarise(chunks: Iterable[Scored], manifest: Manifest, out: Path, notes: list[str]) -> str:
-    """Count the answers, and describe them."""
-    counts, truncated = np.zeros(len(manifest.labels), int), 0
-    for chunk in chunks:
-        counts += np.bincount(manifest.decision.classes(chunk.probabilities), minlength=len(counts))
-        truncated += chunk.truncated
-    lines = [*notes, f"Wrote {counts.sum():,} rows to {out}."]
+def summarise(labels: Counter, truncated: int, manifest: Manifest, out: Path, notes: list[str]) -> str:
+    """Describe the answers, given how often each label was. Blank posts are counted under None."""
+    counts = np.array([labels[label] for label in manifest.labels])
+    lines = [*notes, f"Wrote {labels.total():,} rows to {out}."]
+    if labels[None]:
+        lines.append(f"{labels[None]:,} of the posts are blank, removed or deleted, and are left out of the shares.")
     if truncated:
         lines.append(f"{truncated:,} of the posts were truncated: the model read only their start.")
     if counts.any():

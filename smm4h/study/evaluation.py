@@ -8,6 +8,7 @@ import numpy as np
 
 from smm4h.base.console import say
 from smm4h.base.errors import UserError
+from smm4h.data.blanks import is_blank
 from smm4h.data.labels import encode_labels, show_labels
 from smm4h.data.posts import load_posts
 from smm4h.models.manifest import Manifest
@@ -27,7 +28,8 @@ def evaluate_file(
         positive = manifest.labels[encode_labels([layout.positive], manifest.labels)[0]]
         manifest = manifest.but(metric="binary", positive=positive)
     posts = load_posts(file, layout, labelled=True)
-    labelled = posts.take(row for row, label in enumerate(posts.labels) if label is not None)
+    written = posts.take(row for row, text in enumerate(posts.texts) if not is_blank(text))
+    labelled = written.take(row for row, label in enumerate(written.labels) if label is not None)
     labels = encode_labels(labelled.labels, manifest.labels)
     for note in [*posts.notes, *_check_classes(file, labels, manifest), *[SAMPLE_WARNING] * manifest.sample]:
         say(note)
@@ -39,7 +41,8 @@ def evaluate_file(
         "positive": manifest.positive,
         "confusion": task.confusion(predicted, labels).tolist(),
         "rows": len(labelled),
-        "unlabelled": len(posts) - len(labelled),
+        "unlabelled": len(written) - len(labelled),
+        "blank": len(posts) - len(written),
         "truncated": truncated,
         "sample": manifest.sample,
     }
@@ -49,7 +52,9 @@ def describe(scores: dict[str, Any]) -> str:
     """Put what `evaluate_file` returned into words."""
     names = {"f1": "F1", "precision": "Precision", "recall": "Recall", "macro_f1": "Macro F1", "micro_f1": "Micro F1"}
     kind = f"F1 of {scores['positive']}" if scores["metric"] == "binary" else f"{scores['metric']} F1"
-    counts = "{rows:,} posts ({unlabelled:,} unlabelled left out, {truncated:,} truncated)".format(**scores)
+    counts = "{rows:,} posts ({unlabelled:,} unlabelled and {blank:,} blank left out, {truncated:,} truncated)".format(
+        **scores
+    )
     return "\n".join([f"{counts}, scored by {kind}", *(f"{names[key]:<10}{100 * scores[key]:5.1f}" for key in names)])
 
 

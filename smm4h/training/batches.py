@@ -3,63 +3,70 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
 from torch.utils.data import DataLoader
-from transformers import PreTrainedTokenizerBase
 
-from smm4h.models.checkpoint import Row, collate
+from smm4h.models.checkpoint import Checkpoint, Post, collate
 
 IGNORED = -100.0
 
 
 @dataclass
 class Examples(torch.utils.data.Dataset):
-    """Token rows, each with a weight for every class: one-hot, weighted or soft."""
+    """Tokenized posts, each with a weight for every class: one-hot, weighted or soft."""
 
-    rows: list[Row]
+    posts: list[Post]
     targets: np.ndarray
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return len(self.posts)
 
-    def __getitem__(self, index: int) -> tuple[Row, np.ndarray]:
+    def __getitem__(self, index: int) -> tuple[Post, np.ndarray]:
         # A process whose share of the last batch is empty must still take the step.
         if index < 0:
-            return self.rows[0], np.full_like(self.targets[0], IGNORED)
-        return self.rows[index], self.targets[index]
+            return self.posts[0][:1], np.full_like(self.targets[0], IGNORED)
+        return self.posts[index], self.targets[index]
+
+    def lengths(self) -> np.ndarray:
+        """Return the tokens that each post brings to a batch."""
+        return np.array([len(post[0]["input_ids"]) for post in self.posts])
 
     def by_length(self) -> "Examples":
         """Return the examples sorted so that batches need little padding."""
-        order = np.argsort([len(row["input_ids"]) for row in self.rows], kind="stable")
-        return Examples([self.rows[index] for index in order], self.targets[order])
+        order = np.argsort(self.lengths(), kind="stable")
+        return Examples([self.posts[index] for index in order], self.targets[order])
 
 
-def make_batch(tokenizer: PreTrainedTokenizerBase, examples: list[tuple[Row, np.ndarray]]) -> dict[str, torch.Tensor]:
+def make_batch(network: Checkpoint, examples: list[tuple[Post, np.ndarray]], copies: int = 1) -> dict[str, Any]:
     """Turn examples into the model's inputs and `labels`."""
-    rows, targets = zip(*examples, strict=True)
-    return collate(tokenizer, rows) | {"labels": torch.from_numpy(np.stack(targets)).float()}
+    posts, targets = zip(*examples, strict=True)
+    labels = torch.from_numpy(np.stack(targets * copies)).float()
+    return collate(network.tokenizer, network.training_windows(posts) * copies) | {"labels": labels}
 
 
 @dataclass
 class ShardedBatches:
-    """One process's part of each shuffled batch. Accelerate's own sharding repeats rows to fill the last one."""
+    """One process's share of each shuffled batch, in `parts`. Accelerate's sharding would repeat rows."""
 
     rows: int
     batch_size: int
     seed: int
     rank: int
     ranks: int
+    parts: int = 1
     epoch: int = 0
 
     def __len__(self) -> int:
-        return math.ceil(self.rows / self.batch_size)
+        return math.ceil(self.rows / self.batch_size) * self.parts
 
     def __iter__(self) -> Iterator[list[int]]:
         order = np.random.default_rng([self.seed, self.epoch]).permutation(self.rows).tolist()
         for start in range(0, self.rows, self.batch_size):
-            yield order[start : start + self.batch_size][self.rank :: self.ranks] or [-1]
+            share = order[start : start + self.batch_size][self.rank :: self.ranks]
+            yield from (share[part :: self.parts] or [-1] for part in range(self.parts))
 
 
 class EpochLoader(DataLoader):

@@ -10,6 +10,9 @@ from smm4h.training.trial import Candidate
 
 # A small data set needs more passes than a large one before a new head has learnt anything.
 FEWEST_POSTS_SEEN = 6000
+POSTS_MEASURED = 2000
+# Reddit's longest posts have about this many tokens.
+POST_LENGTH = 10_000
 # AdaBelief adds its epsilon under the square root, where Adam's value would drown small gradients.
 EPSILONS = {"adamw": 1e-8, "adabelief": 1e-16}
 
@@ -19,20 +22,23 @@ def shared_evenly(batch_size: float) -> int:
     return max(1, round(batch_size / world().size)) * world().size
 
 
-def make_candidate(model: ModelSpec, wanted: Training, rows: int, extras: bool = False, **fields: Any) -> Candidate:
-    """Return a candidate for that many training rows. `extras` adds the work that a single training can afford."""
+def make_candidate(
+    model: ModelSpec, wanted: Training, texts: tuple[str, ...], extras: bool = False, **fields: Any
+) -> Candidate:
+    """Return a candidate for these training posts. `extras` adds the work that a single training can afford."""
     if not model.family.uses_trainer:
         return Candidate(model, "", Training(), 0, **fields)
-    own = model.family.code.defaults(model, wanted.max_length)
+    own = model.family.code.defaults(model, texts[:: 1 + len(texts) // POSTS_MEASURED], wanted.max_length)
     fewest, most = own.epochs
     defaults = {
-        "num_train_epochs": max(fewest or wanted.fewest_epochs, min(most, math.ceil(FEWEST_POSTS_SEEN / rows))),
+        "num_train_epochs": max(fewest or wanted.fewest_epochs, min(most, math.ceil(FEWEST_POSTS_SEEN / len(texts)))),
         "learning_rate": own.learning_rate,
         # A rate that the user names is every layer's, as it is for the stock Trainer.
         "layer_decay": 1 if wanted.learning_rate else own.layer_decay,
         "lr_scheduler_type": "linear",
         "warmup_steps": 0.1,
         "adam_epsilon": EPSILONS[wanted.optim],
+        "post_length": POST_LENGTH,
         "patience": own.patience,
         "r_drop": 1 if extras and own.r_drop else None,
     }

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from statistics import mean
 from typing import Any
 
@@ -38,10 +39,11 @@ class Experiment:
     def candidate(self, name: str, style: str | None = None, **fields: Any) -> Candidate:
         """Return the candidate that trains a model with the plan's own settings, but for those given."""
         plan, model = self.board.plan, self.board.plan.spec(name)
-        style = style or plan.cleaning or ("none" if plan.clean.enabled or not plan.extras else None)
-        fields = {"cleaning": model.style(style), "balance": plan.balance} | fields
-        rows = int((self.board.corpus.folds != 0).sum())
-        return make_candidate(model, plan.training, rows, self.single and plan.extras, **fields)
+        raw_first = not plan.extras or (plan.clean.enabled and plan.clean.raw_first)
+        style = model.style(style or plan.cleaning or ("none" if raw_first else None), raw=plan.clean.enabled)
+        fields = {"cleaning": style, "balance": plan.balance} | fields
+        texts = tuple(compress(self.board.corpus.texts, self.board.corpus.folds != 0))
+        return make_candidate(model, plan.training, texts, self.single and plan.extras, **fields)
 
     def start(self, candidate: Candidate, bars: Bars | None = None) -> Started:
         """Begin those of a candidate's trials whose folders do not hold their results."""
@@ -57,6 +59,7 @@ class Experiment:
         self.waiting -= Counter([bool(candidate.scout_rows)])
         outcome = entry.problem or f"F1 {100 * entry.scores['f1']:.1f}"
         say(f"  {entry.key[:6]} {candidate}: {outcome} ({duration(entry.result.seconds)}{self._time_left()})")
+        self._report_long_posts(entry)
         size = board.plan.ensemble.pool_size
         kept = {each.key for each in board.usable()[:size] + board.contenders()[:size]}
         remove(*(folder.weights for key, each in board.entries.items() if key not in kept for folder in each.folders))
@@ -121,6 +124,16 @@ class Experiment:
         for future in [self._start(*each) for each in trials if not is_sealed(self._folder(each[0]).weights)]:
             _result(future)
         return [self._folder(trial) for trial, _ in trials]
+
+    def _report_long_posts(self, entry: Entry) -> None:
+        """Say how many training posts were too long to read at once, the first time that a model meets any."""
+        result, training, model = entry.result, entry.candidate.training, entry.candidate.model
+        first = all(other is entry or other.candidate.model != model for other in self.board.entries.values())
+        posts, limit = f"of its {result.rows:,} posts are", max(training.post_length or 0, training.max_length or 0)
+        if first and result.windowed:
+            say(f"    {result.windowed:,} {posts} over {training.max_length} tokens, and are read in windows.")
+        if first and result.truncated:
+            say(f"    {result.truncated:,} {posts} cut at {limit:,} tokens. post_length sets that.")
 
     def _time_left(self) -> str:
         seconds = 0.0

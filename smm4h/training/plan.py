@@ -35,6 +35,7 @@ class Select(Section):
 
     enabled: bool = setting(True, "Turned off, the first candidate alone is trained")
     candidates: Models = setting([SMALL_ENCODER], "[Models](recipes.md#models), the baseline first", min_length=1)
+    multilingual: str | None = setting(None, "Replaces the encoders for [other languages](recipes.md#languages)")
     seeds: int = setting(1, "Trainings of each. The table gives their mean and spread", ge=1, le=100)
     report_test: bool = setting(False, "Also give each candidate's test score. It is never used to choose")
     title: str = setting("Models (Table 5)", "The title of the stage's table")
@@ -48,7 +49,8 @@ class Select(Section):
 class Clean(Section):
     """Stage 2: comparing cleaned text with raw."""
 
-    enabled: bool = setting(False, "Turned on, the select stage reads raw text unless `cleaning` is set")
+    enabled: bool = setting(False, "Whether it runs")
+    raw_first: bool = setting(False, "Start every model on raw text, even one that was pretrained on fillers")
     style: StyleName = setting("auto", "The [style](text.md) to compare, or `auto` for the model's own")
 
 
@@ -83,6 +85,7 @@ class Scout(Section):
     """A small encoder that compares cleaning and augmentation in the place of the selected encoder."""
 
     model: str | None = setting(None, "Its Hub id or folder")
+    multilingual: str | None = setting(None, "Replaces it when `select.multilingual` is used")
     rows: int = setting(2000, "How many of the training posts it learns from", ge=10)
 
 

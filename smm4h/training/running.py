@@ -17,6 +17,7 @@ from smm4h.base.storage import atomic, remove
 from smm4h.base.task import Task
 from smm4h.models.checkpoint import Checkpoint, tokenize
 from smm4h.models.families import Network
+from smm4h.models.windows import Windows
 from smm4h.training.batches import Examples
 from smm4h.training.callbacks import best_epoch, curve
 from smm4h.training.corpus import Corpus, cleaned
@@ -45,7 +46,8 @@ def build(candidate: Candidate, task: Task) -> Checkpoint:
     """Return a candidate's model for the Trainer, seeded and untrained."""
     model, training = candidate.model, candidate.training
     set_seed(training.seed)
-    return model.family.code.build(model, task, candidate.cleaning, training.max_length, training.dropout)
+    network = model.family.code.build(model, task, candidate.cleaning, training.max_length, training.dropout)
+    return replace(network, windows=Windows(training.post_length, task) if training.post_length else None)
 
 
 def _train(job: Job) -> tuple[Network, Result]:
@@ -56,11 +58,14 @@ def _train(job: Job) -> tuple[Network, Result]:
     if candidate.same_steps and (epochs := candidate.training.num_train_epochs):
         candidate = candidate.with_training(num_train_epochs=epochs * original / len(texts))
     network = build(candidate, task)
-    rows, truncated = _tokenized(network.tokenizer, texts, network.max_length)
     held_texts, held_classes = job.corpus.held_out(job.trial.fold, candidate.cleaning)
-    valid = Examples(_tokenized(network.tokenizer, held_texts, network.max_length)[0], task.targets(held_classes))
-    state = fit(network, candidate, task, Examples(rows, targets), job.folder.path, valid, job.bars)
-    result = Result("finished", {}, curve(state) if job.bars else [], len(rows), state.global_step, truncated=truncated)
+    (posts, truncated), (held_posts, _) = (
+        _tokenized(network.tokenizer, each, network.max_length, network.windows) for each in (texts, held_texts)
+    )
+    train, valid = Examples(posts, targets), Examples(held_posts, task.targets(held_classes))
+    state = fit(network, candidate, task, train, job.folder.path, valid, job.bars)
+    result = Result("finished", {}, curve(state) if job.bars else [], len(posts), state.global_step)
+    result = replace(result, windowed=sum(len(post) > 1 for post in posts), truncated=truncated)
     if falls_short(result.curve, job.bars or []):
         return network, replace(result, status="stopped", reason="stopped early, behind the earlier trials")
     return network, replace(result, epochs=best_epoch(state)["epoch"] if candidate.training.patience else state.epoch)

@@ -43,7 +43,10 @@ class Training(Section):
     report_to: Names = setting([], "Trackers. TensorBoard's logs go to `runs/` in each trial's folder", **UNHASHED)
     logging_steps: int = setting(50, "Steps between a tracker's entries", gt=0, **UNHASHED)
 
-    max_length: int | None = setting(None, "Tokens read from a post, up to the model's limit", ge=4, le=8192)
+    max_length: int | None = setting(
+        None, "Tokens read at once, within the model's limit. Unset: by posts", ge=4, le=8192
+    )
+    post_length: int | None = setting(None, "Tokens read in all, in windows. Unset: 10,000. 0: one window", ge=0)
     fewest_epochs: int = setting(3, "The least that an encoder's default number of epochs may be", gt=0, **UNHASHED)
     step_limit: int | None = setting(None, "The most steps. Unlike `max_steps`, it never lengthens a training", gt=0)
     dropout: float | None = setting(None, "Replaces the model's own rate", ge=0, lt=1)

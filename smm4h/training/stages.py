@@ -32,8 +32,9 @@ def _note(experiment: Experiment, stage: str, options: Options, before: Entry, a
 
 def _like(experiment: Experiment, name: str, candidate: Candidate, **fields: object) -> Candidate:
     """Return another model's candidate, with the cleaning that does for it what `candidate`'s does for its own."""
-    style = experiment.board.plan.cleaning or experiment.board.plan.clean.style
-    return experiment.candidate(name, "none" if candidate.cleaning == "none" else style, **fields)
+    clean = experiment.board.plan.clean
+    was_cleaned = clean.enabled and candidate.cleaning == candidate.model.style(clean.style)
+    return experiment.candidate(name, clean.style if was_cleaned else None, **fields)
 
 
 def _stand_in(experiment: Experiment, candidate: Candidate) -> Candidate:
@@ -74,7 +75,7 @@ def clean(experiment: Experiment, start: Candidate) -> Candidate:
 
 
 def augment(experiment: Experiment, start: Candidate) -> Candidate:
-    """Stage 3: compare the options on raw text, as the paper's Table 6 does, then try the best on `start`."""
+    """Stage 3: compare the options on the select stage's text, as Table 6 does, then try the best on `start`."""
     settings, paraphrases = experiment.board.plan.augment, experiment.board.corpus.paraphrases
     say("Augment")
 
@@ -85,7 +86,7 @@ def augment(experiment: Experiment, start: Candidate) -> Candidate:
         return replace(candidate, balance=balance, paraphrases=source, same_steps=same_steps)  # type: ignore[arg-type]
 
     stand_in = _stand_in(experiment, start)
-    raw = replace(stand_in, cleaning=stand_in.model.style("none"))
+    raw = replace(stand_in, cleaning=experiment.candidate(stand_in.model.name).cleaning)
     wanted = {option: [augmented(raw, option)] for option in ["none", *settings.options]}
     options = _train(experiment, wanted | {name: [] for name in wanted if "paraphrase" in name and not paraphrases})
     option = _best(entry for entries in options.values() for entry in entries).candidate.augmentation

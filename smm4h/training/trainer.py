@@ -26,6 +26,8 @@ from smm4h.training.trial import OUT_OF_MEMORY, Candidate
 
 # On a CPU, narrower products gain less from bfloat16 than converting to it costs.
 NARROWEST_FOR_BF16 = 256
+# About the most tokens in one forward and backward pass.
+PASS_TOKENS = {"cpu": 4096, "cuda": 8192}
 # Settings that the Trainer has too, but that are applied here.
 TAKEN_OVER = {"optim", "bf16", "label_smoothing_factor"}
 
@@ -63,17 +65,16 @@ class Arguments(TrainingArguments):
 class PostTrainer(Trainer):
     """The stock loop, with our batches and optimizers, and failures that all processes agree on."""
 
-    def __init__(self, candidate: Candidate, **stock: Any) -> None:
+    def __init__(self, candidate: Candidate, parts: int, **stock: Any) -> None:
         super().__init__(**stock)
-        self.training, self.batch_size = candidate.training, candidate.batch_size
+        self.training, self.batch_size, self.parts = candidate.training, candidate.batch_size, parts
         self.remove_callback(PrinterCallback)
 
     def get_train_dataloader(self) -> EpochLoader:
-        batches = ShardedBatches(len(self.train_dataset), self.batch_size, self.args.seed, world().rank, world().size)
-        copies = 2 if self.training.r_drop else 1
-        return EpochLoader(
-            self.train_dataset, batch_sampler=batches, collate_fn=lambda rows: self.data_collator(rows * copies)
-        )
+        examples, place = self.train_dataset, (world().rank, world().size, self.parts)
+        batches = ShardedBatches(len(examples), self.batch_size, self.args.seed, *place)
+        collate = partial(self.data_collator, copies=2 if self.training.r_drop else 1)
+        return EpochLoader(examples, batch_sampler=batches, collate_fn=collate)
 
     def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
         self.optimizer = build_optimizer(self.model, self.get_decay_parameter_names(self.model), self.training)
@@ -110,7 +111,14 @@ class PostTrainer(Trainer):
         return 0
 
 
-def _arguments(model: PreTrainedModel, candidate: Candidate, rows: int, folder: Path) -> Arguments:
+def _parts(candidate: Candidate, train: Examples) -> int:
+    """Return how many passes a batch is split into, so that long posts fit in memory. The gradient is the same."""
+    posts = math.ceil(candidate.batch_size / world().size)
+    tokens = posts * train.lengths().mean() * (2 if candidate.training.r_drop else 1)
+    return min(posts, math.ceil(tokens / PASS_TOKENS[best_device()]))
+
+
+def _arguments(model: PreTrainedModel, candidate: Candidate, rows: int, parts: int, folder: Path) -> Arguments:
     device, training, batch_size = best_device(), candidate.training, candidate.batch_size
     pays = device == "cuda" or model.config.get_text_config().hidden_size >= NARROWEST_FOR_BF16
     bf16 = pays and has_bf16(device) if training.bf16 is None else training.bf16
@@ -119,6 +127,7 @@ def _arguments(model: PreTrainedModel, candidate: Candidate, rows: int, folder: 
         per_epoch = math.ceil(math.ceil(rows / batch_size) / training.gradient_accumulation_steps)
         steps = min(math.ceil(per_epoch * (training.num_train_epochs or 1)), training.step_limit or math.inf)  # type: ignore[assignment]
     stock = training.model_dump(include={field.name for field in fields(TrainingArguments)} - TAKEN_OVER)
+    stock["gradient_accumulation_steps"] *= parts
     return Arguments(
         **stock | {"max_steps": steps, "per_device_train_batch_size": math.ceil(batch_size / world().size)},
         output_dir=str(folder),
@@ -144,7 +153,7 @@ def fit(
     bars: Bars | None = None,
 ) -> TrainerState:
     """Train the model in place, resuming from a checkpoint in `folder` if there is one."""
-    model, tokenizer = network.model, network.tokenizer
+    model, tokenizer, parts = network.model, network.tokenizer, _parts(candidate, train)
 
     def compute_metrics(prediction: Any) -> dict[str, float]:
         if not np.isfinite(prediction.predictions).all():
@@ -154,17 +163,19 @@ def fit(
     patience = (candidate.training.patience or 0) if valid else 0
     progress = Progress(str(candidate.model))
     callbacks = [Checkpoints(folder, patience), progress, *([Pruning(bars)] if bars else [])]
-    tokens = {token for row in train.rows + (valid.rows if valid else []) for token in row["input_ids"]}
+    posts = train.posts + (valid.posts if valid else [])
+    tokens = {token for post in posts for row in post for token in row["input_ids"]}
     with only_used_embeddings(model, tokens | {tokenizer.pad_token_id}), packed(model), progress.bar:
         resume = world().first(partial(last_checkpoint, folder))
         trainer = PostTrainer(
             candidate,
+            parts,
             compute_loss_func=partial(summed_loss, task, candidate.training.r_drop or 0),
             model=model,
-            args=_arguments(model, candidate, len(train), folder),
+            args=_arguments(model, candidate, len(train), parts, folder),
             train_dataset=train,
             eval_dataset=valid and valid.by_length(),
-            data_collator=partial(make_batch, tokenizer),
+            data_collator=partial(make_batch, network),
             compute_metrics=compute_metrics,
             callbacks=callbacks,
         )

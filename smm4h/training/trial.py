@@ -82,6 +82,7 @@ class Result:
     steps: int = 0
     epochs: float = 0.0
     seconds: float = 0.0
+    windowed: int = 0
     truncated: int = 0
     reason: str = ""
 

@@ -11,8 +11,9 @@ import pytest
 
 from smm4h import read_posts
 from smm4h.base.errors import UserError
+from smm4h.data.blanks import is_blank
 from smm4h.data.layout import Layout
-from smm4h.data.posts import Row, is_blank, load_posts, stream_posts
+from smm4h.data.posts import Row, load_posts, stream_posts
 
 TASK5 = Layout(task_columns=[["tweet_id", "user_id", "tweet", "label"], ["tweet_id", "user_id", "tweet"]])
 PMI = Layout(task_columns=[["tweet_id", "screen_name", "intake_class", "tweet"]])
@@ -333,3 +334,9 @@ def test_reading_imports_no_heavy_library():
     heavy = {"datasets", "pandas", "sklearn", "numpy", "pyarrow", "openpyxl", "torch"}
     code = f"import sys, smm4h.data.splits; print(sorted({heavy} & sys.modules.keys()))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"
+
+
+def test_a_table_whose_titles_are_not_read_says_so(tmp_path):
+    (tmp_path / "posts.csv").write_text("id,Title,text\n1,Dizzy,since the new dose\n")
+    assert any("titles are not read" in note for note in load_posts(tmp_path / "posts.csv", Layout()).notes)
+    assert not load_posts(tmp_path / "posts.csv", Layout(text_column="text")).notes

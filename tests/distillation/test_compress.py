@@ -124,7 +124,7 @@ def test_the_screen_answers_when_sure_and_the_student_otherwise(home, unscreened
 def test_an_answer_does_not_depend_on_the_batch(unscreened):
     together, truncated = unscreened.score(POSTS)
     np.testing.assert_array_equal(together, [unscreened.predict_proba([post])[0] for post in POSTS])
-    assert truncated == 1
+    assert truncated == 0
 
 
 def test_the_exported_tokenizer_is_the_one_that_trained(home, unscreened):

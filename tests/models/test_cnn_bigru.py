@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from benchmarks.cnn_bigru import padded_logits
 from smm4h.models.cnn_bigru.build import build_cnn_bigru
 from smm4h.models.cnn_bigru.options import ABLATIONS, CnnBigruOptions
+from smm4h.models.cnn_bigru.tokenization_cnn_bigru import CnnBigruTokenizer
 
 SIZES = {"word_size": 8, "char_size": 4, "filters": 6, "hidden_size": 5, "vocabulary_size": 200}
 POSTS = ["", "ouch", "😷🤒", "took 2.5mg of xanax and took a nap", "z" * 500, "so very tired " * 3000, "two words"]
@@ -120,3 +121,9 @@ def test_a_gpu_gives_the_cpus_answers(build):
     model, tokenizer = build()
     on_gpu = copy.deepcopy(model).cuda()(**encode(tokenizer, POSTS).to("cuda")).logits
     torch.testing.assert_close(on_gpu.cpu(), model(**encode(tokenizer, POSTS)).logits, atol=1e-3, rtol=1e-3)
+
+
+def test_vowel_signs_stay_in_their_words_except_for_a_model_that_was_trained_without_them():
+    new, old = (CnnBigruTokenizer(words=["[PAD]", "[UNK]"], **saved) for saved in ({"marks_in_words": True}, {}))
+    assert new.tokenize("मुझे बुखार") == ["मुझे", "बुखार"]
+    assert len(old.tokenize("मुझे बुखार")) > 2

@@ -25,7 +25,7 @@ POSTS = ["@jo I have a Fever 😡💊 https://t.co/x", "", "cough " * 600, "no"]
 
 
 def length_limit(name, wanted):
-    return encoders.defaults(ModelSpec(name), wanted).max_length
+    return encoders.defaults(ModelSpec(name), (), wanted).max_length
 
 
 def build(folder, variant=None, labels="ab"):

@@ -89,3 +89,14 @@ def test_with_no_data_the_run_is_on_the_sample_and_says_so(tmp_path, monkeypatch
     run = smm4h.run("task6", settings={"candidates": "linear"})
     assert str(run) == "runs/task6-quick-sample" and smm4h.load(run).manifest.sample
     assert "model-written" in capsys.readouterr().out and "model-written" in (run / "report.html").read_text()
+
+
+@pytest.mark.parametrize(("preset", "styles"), [("gpu", ["bertweet"]), ("paper", ["none", "bertweet"])])
+def test_bertweet_gets_raw_text_only_as_the_paper_gave_it(preset, styles, hub_ids, easy_data, tmp_path, monkeypatch):
+    monkeypatch.chdir(hub_ids)
+    settings = FAST | {"candidates": "vinai/bertweet-base"}
+    run = smm4h.run("task5", easy_data, preset, tmp_path, "select", settings)
+    assert smm4h.load(run).manifest.cleaning == styles[0]
+    smm4h.run("task5", easy_data, preset, tmp_path, "clean", settings)
+    trained = {read_stored(file)["trial"]["cleaning"] for file in run.glob("trials/*/result.json")}
+    assert trained == set(styles)

@@ -1,5 +1,6 @@
 import csv
 import errno
+import json
 import os
 import socket
 import subprocess
@@ -247,3 +248,20 @@ def test_labels_and_shares_follow_the_threshold_and_probabilities_do_not(save_li
     plain, eager = read(tmp_path / "plain.csv"), read(tmp_path / "eager.csv")
     assert eager == [row | {"label": "yes"} for row in plain] != plain
     assert "100.0%" in summary
+
+
+def test_blank_and_removed_posts_keep_their_rows_and_move_no_share(linear, write_csv, invented, tmp_path):
+    texts = invented(40)[0]
+    clean = predict_file(linear, write_csv(enumerate(texts)), tmp_path / "clean.csv")
+    file = write_csv(enumerate([*texts, *["", "[removed]", "[deleted]"] * 10]), name="blanks.csv")
+    said = predict_file(linear, file, tmp_path / "out.csv")
+    assert len(read(tmp_path / "out.csv")) == 70
+    assert "30 of the posts are blank" in said and said.splitlines()[-2:] == clean.splitlines()[-2:]
+
+
+def test_a_model_trained_on_a_text_column_reads_a_tweet_whole(tmp_path, save_linear):
+    model = save_linear(tmp_path / "model", layout={"id_column": "id", "text_column": "text"})
+    tweet = {"id": 1, "id_str": "1", "text": "news…", "truncated": True, "created_at": "", "user": {"screen_name": "a"}}
+    (tmp_path / "x.jsonl").write_text(json.dumps(tweet | {"extended_tweet": {"full_text": "news i have a fever sick"}}))
+    predict_file(model, tmp_path / "x.jsonl", tmp_path / "out.csv")
+    assert read(tmp_path / "out.csv")[0]["label"] == "yes"

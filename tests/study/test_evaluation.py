@@ -40,3 +40,9 @@ def test_other_labels_are_refused_until_they_are_mapped(linear, labelled):
 def test_a_file_on_which_f1_means_nothing_is_refused(linear, labelled, labels, message):
     with pytest.raises(UserError, match=message):
         evaluate_file(linear, labelled(*labels))
+
+
+def test_blank_and_removed_posts_are_counted_and_not_scored(linear, write_csv):
+    rows = [(SICK, "yes"), (NEWS, "no"), ("[removed]", "yes"), ("[deleted]", "no"), (" ", "yes")]
+    scores = evaluate_file(linear, write_csv(rows, ["text", "label"]))
+    assert (scores["rows"], scores["blank"], scores["f1"]) == (2, 3, 1)

@@ -47,6 +47,16 @@ def interrupt_at(monkeypatch, step):
     return steps
 
 
+def test_a_batch_that_is_split_to_fit_in_memory_trains_the_same_model(tmp_path, easy_data, tiny_bert, monkeypatch):
+    whole = probabilities(tmp_path / "whole", easy_data, tiny_bert, dropout=0, num_train_epochs=1)
+    monkeypatch.setitem(trainer.PASS_TOKENS, "cpu", 100)
+    sizes, make_batch = [], trainer.make_batch
+    monkeypatch.setattr(trainer, "make_batch", lambda *given, **more: sizes.append(len(given[1])) or make_batch(*given))
+    split = probabilities(tmp_path / "split", easy_data, tiny_bert, dropout=0, num_train_epochs=1)
+    assert sizes[0] < 8
+    np.testing.assert_allclose(split, whole, atol=1e-3)
+
+
 @given(st.integers(1, 50), st.integers(1, 9), st.integers(1, 4))
 def test_processes_share_each_batch_without_repeats(rows, size, ranks):
     whole = list(ShardedBatches(rows, size, 0, 0, 1))

@@ -1,5 +1,7 @@
 """The CNN-BiGRU's family: a new model and its tokenizer, and the settings that suit it."""
 
+import re
+
 import torch
 
 from smm4h.base.task import Task
@@ -8,10 +10,13 @@ from smm4h.models.checkpoint import load as load
 from smm4h.models.cnn_bigru.configuration_cnn_bigru import CnnBigruConfig
 from smm4h.models.cnn_bigru.modeling_cnn_bigru import CnnBigruForSequenceClassification
 from smm4h.models.cnn_bigru.options import ABLATIONS, CnnBigruOptions
-from smm4h.models.cnn_bigru.tokenization_cnn_bigru import PAD, UNKNOWN, CnnBigruTokenizer
+from smm4h.models.cnn_bigru.tokenization_cnn_bigru import PAD, UNKNOWN, WORD, CnnBigruTokenizer
 from smm4h.models.cnn_bigru.vectors import check_vectors, load_vectors, vectors_revision
 from smm4h.models.families import Defaults, ModelSpec
 from smm4h.models.registry import register_models
+from smm4h.models.windows import length_for
+
+MOST_WORDS = 512
 
 
 def check(spec: ModelSpec) -> None:
@@ -24,9 +29,10 @@ def revision(spec: ModelSpec) -> str:
     return vectors_revision(CnnBigruOptions(**spec.options))
 
 
-def defaults(spec: ModelSpec, max_length: int | None) -> Defaults:
-    """Return the settings that suit the model's size."""
-    return Defaults(min(1e-2, 0.4 / spec.options["hidden_size"]), max_length or 128, 32, epochs=(6, 20), patience=3)
+def defaults(spec: ModelSpec, texts: tuple[str, ...], max_length: int | None) -> Defaults:
+    """Return the settings that suit the model's size, and a length that suits the posts."""
+    length = max_length or length_for([len(re.findall(WORD, text)) for text in texts], MOST_WORDS)
+    return Defaults(min(1e-2, 0.4 / spec.options["hidden_size"]), length, 32, epochs=(6, 20), patience=3)
 
 
 def build(spec: ModelSpec, task: Task, style: str, max_length: int, dropout: float | None = None) -> Checkpoint:
@@ -44,7 +50,7 @@ def build_cnn_bigru(
     # Reading an encoder can draw random numbers, and a seed must give the same weights with or without the cache.
     with torch.random.fork_rng(devices=[]):
         words, vectors = load_vectors(options)
-    tokenizer = CnnBigruTokenizer(words=[PAD, UNKNOWN, *words], model_max_length=max_length)
+    tokenizer = CnnBigruTokenizer(words=[PAD, UNKNOWN, *words], marks_in_words=True, model_max_length=max_length)
     config = CnnBigruConfig(
         vocab_size=tokenizer.vocab_size,
         id2label=dict(enumerate(labels)),

@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, ClassVar
 
+import regex
 from transformers import BatchEncoding, PreTrainedTokenizer
 
 PAD, UNKNOWN = "[PAD]", "[UNK]"
@@ -70,7 +71,9 @@ class CnnBigruTokenizer(PreTrainedTokenizer):
         }
 
     def _tokenize(self, text: str, limit: int | None = None, **_: Any) -> list[str]:
-        return [match[0] for match in islice(re.finditer(WORD, text.lower()), limit)]
+        # To `regex`, which Transformers needs too, the vowel signs of Hindi or Thai are part of a word.
+        module = regex if self.init_kwargs.get("marks_in_words") else re
+        return [match[0] for match in islice(module.finditer(WORD, text.lower()), limit)]
 
     def _pad(self, encoded_inputs: dict[str, list], **kwargs: Any) -> dict[str, list]:
         row = super()._pad(encoded_inputs, **{**kwargs, "padding_side": "right"})
