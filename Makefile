@@ -9,6 +9,10 @@ else
 SMM4H := $(BIN)/accelerate launch --config_file recipes/accelerate/gpus.yaml --num_processes $(GPUS) -m smm4h
 endif
 
+ifeq ($(GPUS),0)
+export ACCELERATE_USE_CPU := true
+endif
+
 # Paths reach the shell through the environment, so that spaces and quotes in them stay text.
 export DATA PRESET OUT
 OPTIONS = $(if $(DATA),--data "$$DATA") $(if $(PRESET),--preset "$$PRESET") $(if $(OUT),--out "$$OUT") $(ARGS)

@@ -1,13 +1,13 @@
-"""Time and memory of streaming a compressed Reddit dump, beside a bare `json.loads` loop over the same lines."""
+"""Time and memory of streaming a compressed dump, beside a bare `json.loads` loop over the same lines."""
 
 import itertools
 import json
 import multiprocessing
-import random
 import re
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import zstandard
@@ -16,22 +16,49 @@ from benchmarks.harness import parser, posts, print_table, timed
 from smm4h.data.layout import Layout
 from smm4h.data.posts import stream_posts
 
-COLUMNS = ["Records", "Fields", "Reader", "Seconds", "CPU seconds", "CPU against the loop", "Peak MB"]
-# A dump's record has some fifty fields, and a filtered one only those that are read.
-OTHER_FIELDS = (0, 45)
-FILLERS = [None, False, 0, "public", []]
+COLUMNS = ["Records", "Source", "Reader", "Seconds", "CPU seconds", "CPU against the loop", "Peak MB"]
+TIME = "2024-05-01T12:00:00.000Z"
 
 
-def write_dump(path: Path, texts: list[str], count: int, others: int) -> None:
-    """Write submissions and comments by turns, each with `others` fields that are not read."""
-    draw = random.Random(0)
-    unread = {f"other_field_{at}": value for at, value in zip(range(others), itertools.cycle(FILLERS))}
+def unread(count: int) -> dict:
+    """Return fields that stand for those of a platform's record that nothing reads."""
+    return {f"other_field_{at}": value for at, value in zip(range(count), itertools.cycle([None, False, 0, "on", []]))}
+
+
+def reddit(number: int, text: str, others: int = 45) -> dict:
+    """Return submissions and comments by turns. One in twenty was removed."""
+    body = text if number % 20 else "[removed]"
+    record = {"id": f"{number:x}", "author": f"u{number}", "subreddit": "health", "created_utc": 1_700_000_000 + number}
+    return record | ({"body": body} if number % 2 else {"title": text[:60], "selftext": body}) | unread(others)
+
+
+def jetstream(number: int, text: str) -> dict:
+    """Return the event for a new Bluesky post with no reply, link or image."""
+    post = {"$type": "app.bsky.feed.post", "createdAt": TIME, "langs": ["en"], "text": text}
+    commit = {"rev": f"{number:013x}", "operation": "create", "collection": post["$type"], "rkey": f"{number:013}"}
+    commit |= {"record": post, "cid": f"bafy{number:055}"}
+    return {"did": f"did:plc:{number:024}", "time_us": number, "kind": "commit", "commit": commit}
+
+
+def mastodon(number: int, text: str) -> dict:
+    """Return a status with its account, each with about as many fields as the API gives."""
+    status = {"id": str(number), "created_at": TIME, "spoiler_text": "", "content": f"<p>{text}</p>", "reblog": None}
+    return status | unread(18) | {"account": {"id": str(number), "acct": f"u{number}"} | unread(20)}
+
+
+SOURCES = {
+    "Reddit": reddit,
+    "Reddit, five fields": partial(reddit, others=0),
+    "Jetstream": jetstream,
+    "Mastodon": mastodon,
+}
+
+
+def write_dump(path: Path, texts: list[str], count: int, record: Callable[[int, str], dict]) -> None:
+    """Write that many records as Zstandard JSON Lines."""
     with zstandard.open(path, "wt", encoding="utf-8") as file:
-        for number in range(count):
-            body = "[removed]" if draw.random() < 0.05 else draw.choice(texts)
-            record = {"id": f"{number:x}", "author": f"u{draw.getrandbits(32):x}", "subreddit": "health"}
-            record |= {"body": body} if number % 2 else {"title": draw.choice(texts)[:60], "selftext": body}
-            file.write(json.dumps(record | {"created_utc": 1_700_000_000 + number} | unread) + "\n")
+        for number, text in zip(range(count), itertools.cycle(texts)):
+            file.write(json.dumps(record(number, text)) + "\n")
 
 
 def bare_loop(path: Path) -> None:
@@ -55,12 +82,12 @@ def measure(reader: Callable[[Path], None], path: Path) -> tuple[float, float, f
     return seconds, time.process_time() - start, int(kilobytes) / 1000
 
 
-def compare(path: Path, count: int, fields: int) -> list[list[str]]:
+def compare(path: Path, count: int, source: str) -> list[list[str]]:
     """Return a row of the table for each reader, each run in a new process so that its peak is its own."""
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         results = [pool.apply(measure, (reader, path)) for reader in (bare_loop, streaming)]
     return [
-        [f"{count:,}", str(fields), name, f"{seconds:.2f}", f"{cpu:.2f}", f"{cpu / results[0][1]:.2f}x", f"{peak:.0f}"]
+        [f"{count:,}", source, name, f"{seconds:.2f}", f"{cpu:.2f}", f"{cpu / results[0][1]:.2f}x", f"{peak:.0f}"]
         for name, (seconds, cpu, peak) in zip(["json.loads (baseline)", "stream_posts"], results, strict=True)
     ]
 
@@ -73,9 +100,9 @@ def main() -> None:
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "dump.zst"
-        for others, count in itertools.product(OTHER_FIELDS, [arguments.records // 10, arguments.records]):
-            write_dump(path, texts, count, others)
-            rows += compare(path, count, others + 5)
+        for source, count in itertools.product(SOURCES, [arguments.records // 10, arguments.records]):
+            write_dump(path, texts, count, SOURCES[source])
+            rows += compare(path, count, source)
     print_table(COLUMNS, rows)
 
 

@@ -12,7 +12,7 @@ from typer import Argument, Option
 from typer.core import TyperCommand
 
 from smm4h import __version__
-from smm4h.base.errors import UserError, check_once
+from smm4h.base.errors import UserError, check_once, is_out_of_memory
 from smm4h.base.processes import launched_processes, world
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -205,6 +205,10 @@ def explain(error: Exception) -> str | None:
         sign in str(error) for sign in ("No space left", "File too large", "unexpected pos", "write failed")
     ):
         return "The disk is full. Free some space and repeat the command: nothing that was finished is lost."
+    if is_out_of_memory(error):
+        return "There is not enough memory. Close other programs that use it, or take a smaller model."
+    if isinstance(error, ModuleNotFoundError):
+        return f"This needs {error.name}, which is not installed. Install smm4h again, without --no-deps."
     return str(error) if isinstance(error, UserError | OSError) else None
 
 

@@ -18,8 +18,9 @@ def best_device() -> str:
 
 
 def has_onednn() -> bool:
-    """Whether oneDNN has vector kernels for this CPU."""
-    return torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    """Whether oneDNN has vector kernels for this CPU, behind the private call that the fast path makes."""
+    built = torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+    return built and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
 
 
 def has_bf16(device: str) -> bool:

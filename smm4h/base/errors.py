@@ -6,6 +6,8 @@ from difflib import get_close_matches
 from typing import Any
 
 Check = Callable[[], Any]
+# What PyTorch, CUDA, cuBLAS and cuDNN say, each in a RuntimeError, when an allocation fails.
+NO_MEMORY = ("can't allocate memory", "out of memory", "_ALLOC_FAILED", "_ALLOCATION_FAILED")
 
 
 class UserError(ValueError):
@@ -16,6 +18,13 @@ def damaged(what: object, cause: str = "") -> UserError:
     """Return the error for a stored file or folder that cannot be trusted."""
     cause = cause and f" ({cause})"
     return UserError(f"{what} is missing or damaged{cause}. Restore it, or repeat the command that made it.")
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Whether an error is a failed allocation, on any device."""
+    if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
+        return True
+    return isinstance(error, RuntimeError) and any(sign in str(error) for sign in NO_MEMORY)
 
 
 def refuse(problems: Iterable[str]) -> None:

@@ -12,7 +12,7 @@ from huggingface_hub import snapshot_download, try_to_load_from_cache
 from huggingface_hub.errors import HFValidationError
 
 from smm4h.base.checksums import checksum
-from smm4h.base.errors import UserError
+from smm4h.base.errors import UserError, is_out_of_memory
 
 SETTINGS = ["*.json", "*.txt", "*.codes", "*.model", "*.spm"]
 WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]
@@ -92,9 +92,9 @@ def load_weights(auto_class: Any, name: str, new_head: bool = False, **options: 
     try:
         with LOADING, quiet_transformers():
             model, found = auto_class.from_pretrained(folder, output_loading_info=True, **options)
-    except MemoryError:
-        raise
     except Exception as error:  # PyTorch, pickle and safetensors share no narrower type for a file they cannot read.
+        if is_out_of_memory(error):
+            raise
         raise UserError(f"The model {name!r} is damaged ({type(error).__name__}). Restore {folder}.") from error
     absent = sorted([*found["missing_keys"], *(key for key, *_ in found["mismatched_keys"])])
     if new_head:

@@ -17,7 +17,7 @@ from smm4h.base.errors import damaged
 from smm4h.base.pretrained import load_weights, quiet_transformers
 from smm4h.models.packing import packed
 from smm4h.models.registry import register_models
-from smm4h.models.windows import Windows
+from smm4h.models.windows import HEAD_START, Windows
 
 Row = dict[str, Any]
 # A post's windows. Most have one.
@@ -95,7 +95,8 @@ class Checkpoint:
     def training_windows(self, posts: Sequence[Post]) -> list[Row]:
         """Draw one window of each post by its weight in the post's answer, so that a step's memory is bounded."""
         long = [post for post in posts if len(post) > 1]
-        weights = iter(self.windows.weights(self._window_logits(long), long) if long and self.windows else [])
+        found = self.windows.weights(self._window_logits(long), long, HEAD_START) if long and self.windows else []
+        weights = iter(found)
         return [post[int(torch.tensor(next(weights) * 1.0).multinomial(1))] if post[1:] else post[0] for post in posts]
 
     @torch.no_grad()

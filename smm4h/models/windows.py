@@ -13,6 +13,9 @@ from smm4h.base.task import Task
 OVERLAP = 64
 # A model's length covers this share of its training posts, in steps of `SHORTEST / 2` tokens.
 COVERED, SHORTEST = 0.995, 64
+# An untrained model that picks its own windows seldom meets a report, and learns nothing. So in training a post's first
+# and last windows start this far ahead, in log odds.
+HEAD_START = 1.0
 
 
 def length_for(lengths: Sequence[int], limit: int) -> int:
@@ -40,14 +43,17 @@ class Windows:
 
     def split(self, tokens: list, max_length: int, head: int, tail: int) -> list[list]:
         """Return a post's windows, which is the post itself if the model can read it at once."""
-        # A report gets lost late in a window that is as long as the model's longest training posts.
-        half = self.task.metric == "binary" and len(tokens) > max_length > SHORTEST
-        return split_windows(tokens, max(SHORTEST, max_length // 2) if half else max_length, head, tail)
+        if self.task.metric != "binary" or len(tokens) <= max_length or max_length <= SHORTEST:
+            return split_windows(tokens, max_length, head, tail)
+        # A report gets lost late in a long window. Titles and closing summaries get short ones of their own.
+        halves, short = (split_windows(tokens, size, head, tail) for size in (max_length // 2, SHORTEST))
+        return [short[0], *halves, short[-1]] if max_length // 2 > SHORTEST else short
 
-    def weights(self, logits: np.ndarray, posts: Sequence[Sequence]) -> list[np.ndarray]:
+    def weights(self, logits: np.ndarray, posts: Sequence[Sequence], head_start: float = 0) -> list[np.ndarray]:
         """Return the weight of each post's windows, given the logits of all the windows in order."""
-        edges = pairwise(accumulate(map(len, posts), initial=0))
-        return [self.task.window_weights(logits[start:end]) for start, end in edges]
+        edges, logits = np.cumsum([0, *map(len, posts)]), logits.copy()
+        logits[np.union1d(edges[:-1], edges[1:] - 1), self.task.positive] += head_start
+        return [self.task.window_weights(logits[start:end]) for start, end in pairwise(edges)]
 
     def pool(self, logits: np.ndarray, posts: Sequence[Sequence]) -> np.ndarray:
         """Return each post's logits."""

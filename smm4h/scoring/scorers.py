@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smm4h.base.errors import UserError, damaged
+from smm4h.base.errors import UserError, damaged, is_out_of_memory
 from smm4h.models.families import KINDS
 from smm4h.models.files import MANIFEST, SCREEN
 from smm4h.models.manifest import Manifest
@@ -45,9 +45,9 @@ def open_scorer(folder: Path, manifest: Manifest) -> Scorer:
         parts = [_open_part(folder, member.folder, manifest) for member in manifest.members]
         parts = parts or [_open_network(folder, manifest)]
         answer = parts[0](Batch(["a"])).probabilities
-    except (UserError, ImportError, MemoryError):
-        raise
     except Exception as error:  # safetensors, tokenizers and ONNX Runtime share no narrower type.
+        if isinstance(error, UserError | ImportError) or is_out_of_memory(error):
+            raise
         raise damaged(folder, f"{type(error).__name__}: {error}".splitlines()[0]) from error
     if answer.shape != (1, len(manifest.labels)) or not np.isfinite(answer).all():
         raise damaged(folder, f"its weights do not give one probability for each label in {MANIFEST}")

@@ -31,8 +31,8 @@ class Examples(torch.utils.data.Dataset):
         return self.posts[index], self.targets[index]
 
     def lengths(self) -> np.ndarray:
-        """Return the tokens that each post brings to a batch."""
-        return np.array([len(post[0]["input_ids"]) for post in self.posts])
+        """Return the most tokens that each post brings to a batch."""
+        return np.array([max(len(row["input_ids"]) for row in post) for post in self.posts])
 
     def by_length(self) -> "Examples":
         """Return the examples sorted so that batches need little padding."""

@@ -10,6 +10,7 @@ import torch
 from transformers import set_seed
 
 from smm4h.base.checksums import fingerprint, seal
+from smm4h.base.errors import is_out_of_memory
 from smm4h.base.pretrained import quiet_transformers
 from smm4h.base.processes import world
 from smm4h.base.randomness import own_randomness
@@ -23,7 +24,7 @@ from smm4h.training.callbacks import best_epoch, curve
 from smm4h.training.corpus import Corpus, cleaned
 from smm4h.training.pruning import Bars, falls_short
 from smm4h.training.scores import score_logits
-from smm4h.training.trainer import TrainingFailed, fit, is_out_of_memory
+from smm4h.training.trainer import TrainingFailed, fit
 from smm4h.training.trial import OUT_OF_MEMORY, Candidate, Result, Trial
 from smm4h.training.trial_folder import HELD_OUT, TrialFolder
 

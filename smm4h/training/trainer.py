@@ -13,6 +13,7 @@ from transformers import PreTrainedModel, PrinterCallback, Trainer, TrainerState
 from transformers.utils import SAFE_WEIGHTS_NAME
 
 from smm4h.base.devices import best_device, has_bf16
+from smm4h.base.errors import is_out_of_memory
 from smm4h.base.processes import world
 from smm4h.base.task import Task
 from smm4h.models.checkpoint import Checkpoint
@@ -34,11 +35,6 @@ TAKEN_OVER = {"optim", "bf16", "label_smoothing_factor"}
 
 class TrainingFailed(Exception):
     """A training diverged or ran out of memory. Every process raises it at the same step."""
-
-
-def is_out_of_memory(error: BaseException) -> bool:
-    """Whether an error is a failed allocation, on any device."""
-    return isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error)
 
 
 def summed_loss(task: Task, r_drop: float, outputs: Any, labels: torch.Tensor, num_items_in_batch: Any = None) -> Any:

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import torch
 from hypothesis import given, settings
@@ -5,6 +6,7 @@ from hypothesis import strategies as st
 from transformers import AutoConfig, AutoModelForSequenceClassification
 
 from smm4h.models import kernels
+from smm4h.models.checkpoint import load
 from smm4h.models.packing import can_pack, packed
 from tests.tiny import ROBERTA, SIZES
 
@@ -86,3 +88,10 @@ def test_dropout_drops_its_share_keeps_the_mean_and_follows_the_seed(rate):
     assert (drop() == 0).float().mean() == pytest.approx(rate, abs=0.005)
     assert drop().mean() == pytest.approx(1, abs=0.01)
     assert torch.equal(drop(), drop())
+
+
+def test_without_the_private_call_the_fast_path_gives_the_same_logits(bert, monkeypatch):
+    network = load(bert)
+    expected, _ = network.logits(["i have a fever", "news"])
+    monkeypatch.setattr(torch.ops, "mkldnn", object())
+    np.testing.assert_allclose(network.logits(["i have a fever", "news"])[0], expected, atol=1e-5)

@@ -11,7 +11,7 @@ from smm4h.base.task import Task
 from smm4h.models import encoders
 from smm4h.models.checkpoint import tokenize
 from smm4h.models.families import ModelSpec
-from smm4h.models.windows import OVERLAP, Windows, length_for, split_windows
+from smm4h.models.windows import HEAD_START, OVERLAP, Windows, length_for, split_windows
 from tests import tiny
 from tests.easy import FAST, FILLER, as_options, posts, summary_of, task_of, write_csv
 
@@ -40,11 +40,22 @@ def test_the_length_follows_all_but_the_longest_posts(lengths, expected):
 
 
 @pytest.mark.parametrize(
-    ("metric", "max_length", "tokens", "size"),
-    [("binary", 512, 512, 512), ("binary", 512, 513, 256), ("binary", 96, 999, 64), ("macro", 512, 999, 512)],
+    ("metric", "max_length", "tokens", "sizes"),
+    [
+        ("binary", 512, 512, [512]),
+        ("binary", 512, 513, [64, 256, 256, 256, 64]),
+        ("binary", 96, 97, [64, 64, 64]),
+        ("macro", 512, 513, [512, 512]),
+    ],
 )
-def test_a_report_is_looked_for_in_windows_of_half_the_length(metric, max_length, tokens, size):
-    assert set(map(len, Windows(9999, task_of(2, metric)).split([7] * tokens, max_length, 1, 1))) == {size}
+def test_a_report_is_looked_for_in_half_windows_and_at_each_end(metric, max_length, tokens, sizes):
+    assert list(map(len, Windows(9999, task_of(2, metric)).split([7] * tokens, max_length, 1, 1))) == sizes
+
+
+@pytest.mark.parametrize(("middle", "chosen"), [(0.2, 2), (3.0, 1)])
+def test_training_starts_on_a_posts_ends_until_the_model_prefers_its_middle(middle, chosen):
+    logits = np.array([[0, 0.0], [0, middle], [0, 0.1]])
+    assert Windows(99, task_of(2)).weights(logits, [[1, 2, 3]], HEAD_START)[0].argmax() == chosen
 
 
 def test_one_positive_window_makes_a_post_positive_and_other_classes_are_averaged():

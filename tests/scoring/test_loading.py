@@ -1,5 +1,7 @@
 import json
 import shutil
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -116,3 +118,25 @@ def test_a_file_that_still_parses_but_has_changed_is_refused(kind, name, request
     )
     with pytest.raises(UserError, match=f"{name} is missing or damaged"):
         load(path.parent)
+
+
+@pytest.mark.parametrize("said", ["CUDA error: out of memory", "CUBLAS_STATUS_ALLOC_FAILED when calling cublasCreate"])
+def test_running_out_of_memory_while_loading_is_not_called_damage(said, bert, write_csv, command, monkeypatch):
+    def full(*_, **__):
+        raise RuntimeError(said)
+
+    monkeypatch.setattr("torch.nn.Module.to", full)
+    message = command("predict", bert, write_csv([(1, "a")]), "--out", bert.parent / "out.csv", fails=True)
+    assert "not enough memory" in message
+
+
+def test_a_model_that_needs_a_missing_package_names_it(bert, write_csv, command, monkeypatch):
+    monkeypatch.setitem(sys.modules, "smm4h.models.encoders", None)
+    message = command("predict", bert, write_csv([(1, "a")]), "--out", bert.parent / "out.csv", fails=True)
+    assert "is not installed" in message
+
+
+def test_the_light_installation_has_the_packages_own_ranges():
+    root = Path(__file__).parents[2]
+    light = {line for line in (root / "requirements-scoring.txt").read_text().splitlines() if line[0] != "#"}
+    assert light < set((root / "setup.cfg").read_text().split())
