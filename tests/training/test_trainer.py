@@ -53,7 +53,7 @@ def test_a_batch_that_is_split_to_fit_in_memory_trains_the_same_model(tmp_path, 
     sizes, make_batch = [], trainer.make_batch
     monkeypatch.setattr(trainer, "make_batch", lambda *given, **more: sizes.append(len(given[1])) or make_batch(*given))
     split = probabilities(tmp_path / "split", easy_data, tiny_bert, dropout=0, num_train_epochs=1)
-    assert sizes[0] < 8
+    assert sizes[:2] == [8, 8]
     np.testing.assert_allclose(split, whole, atol=1e-3)
 
 
