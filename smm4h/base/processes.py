@@ -1,5 +1,6 @@
 """The processes that `accelerate launch` started together. The first decides and writes; the rest help it."""
 
+import atexit
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -101,4 +102,15 @@ def world() -> World:
             f"{launched} processes were launched together but are not in one group, so each would write the same "
             "files. With no GPU, launch one process, or set ACCELERATE_USE_CPU=true to join them over gloo."
         )
-    return World(state.process_index, launched, torch.distributed.new_group(backend="gloo", timeout=PATIENCE))
+    joined = World(state.process_index, launched, torch.distributed.new_group(backend="gloo", timeout=PATIENCE))
+    atexit.register(_leave, joined)
+    return joined
+
+
+def _leave(joined: World) -> None:
+    """End the group's threads. One that frees a tensor while Python shuts down aborts the process."""
+    import torch.distributed
+
+    if torch.distributed.is_initialized():
+        torch.distributed.destroy_process_group(joined.group)
+    joined.group = None
