@@ -10,7 +10,7 @@ from benchmarks.harness import parser, posts, print_table, timed
 from smm4h.data.audit import audit_splits
 from smm4h.data.duplicates import post_keys
 from smm4h.data.layout import Layout
-from smm4h.data.posts import load_posts, stream_posts
+from smm4h.data.reading import load_posts, stream_posts
 from smm4h.text.cleaning import clean
 
 GROWTH = 10

@@ -1,4 +1,4 @@
-"""`smm4h predict` at full precision against `pipeline()` at its best batch size, or its memory at two sizes."""
+"""`smm4h predict` against an expert's loop over the same model, or its memory at two sizes."""
 
 import argparse
 import csv
@@ -13,13 +13,14 @@ import numpy as np
 
 from benchmarks.harness import parser, posts, print_table, timed
 from smm4h import clean
+from smm4h.base.task import Task
 from smm4h.models import linear
 from smm4h.models.manifest import Manifest
 from smm4h.scoring.loading import locate
 from smm4h.scoring.predict import predict_file
 
-BATCH_SIZES = (1, 4, 8, 16, 32, 64)
-PROBE_POSTS = 64
+# On a GPU, and on a CPU.
+BATCH_SIZES = (128, 512), (16, 32)
 # A child's ru_maxrss starts from its parent's peak, which would hide its own. VmHWM does not.
 PREDICT_AND_REPORT = """
 import sys
@@ -37,60 +38,65 @@ def write_posts(path: Path, texts: list[str], count: int) -> Path:
     return path
 
 
-def open_pipeline(folder: Path):
-    """Return the stock way to score cleaned posts with a saved model."""
-    from transformers import pipeline
+def expert(folder: Path, texts: list[str], batch_size: int) -> np.ndarray:
+    """Load a saved model with 16-bit weights where the hardware has them, and score posts in batches by length."""
+    import torch
+    from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-    from smm4h.models.registry import register_models
+    from smm4h.base.devices import best_device, has_bf16
 
-    register_models()
-    classify = pipeline("text-classification", str(folder), top_k=None)
-    return partial(classify, truncation=True, max_length=Manifest.read(folder).max_length)
-
-
-def best_batch_size(classify, cleaned: list[str]) -> int:
-    """Try each batch size on the first few posts."""
-    classify(cleaned[:4])
-    return min(BATCH_SIZES, key=lambda size: timed(partial(classify, cleaned[:PROBE_POSTS], batch_size=size))[0])
+    dtype = torch.bfloat16 if has_bf16(device := best_device()) else torch.float32
+    model = AutoModelForSequenceClassification.from_pretrained(folder, dtype=dtype).to(device)
+    tokenizer, manifest = AutoTokenizer.from_pretrained(folder), Manifest.read(folder)
+    rows = tokenizer(clean(texts, manifest.cleaning), truncation=True, max_length=manifest.max_length)["input_ids"]
+    order = np.argsort(list(map(len, rows)))
+    with torch.inference_mode():
+        batches = (order[start : start + batch_size] for start in range(0, len(rows), batch_size))
+        padded = (tokenizer.pad({"input_ids": [rows[row] for row in x]}, return_tensors="pt") for x in batches)
+        logits = torch.cat([model(**batch.to(device)).logits for batch in padded])
+    return logits.float().softmax(-1).cpu().numpy()[order.argsort()]
 
 
 def untrained_encoder(name: str, folder: Path) -> Path:
     """Save an encoder under a random head, which is as fast as a trained one."""
-    from smm4h.base.task import Task
     from smm4h.models import encoders
     from smm4h.models.families import ModelSpec
 
     spec, task = ModelSpec(name), Task(("0", "1"))
-    style, length = spec.style("auto"), encoders.defaults(spec, (), 256).max_length
+    style, length = spec.style(None), encoders.defaults(spec, (), 256).max_length
     encoders.build(spec, task, style, length).save(folder)
-    Manifest(kind="transformers", labels=[*task.labels], metric="macro", cleaning=style, max_length=length).save(folder)
+    own = {"cleaning": style, "max_length": length, "mixed_precision": True}
+    Manifest(kind="transformers", labels=[*task.labels], metric="macro", **own).save(folder)
     return folder
 
 
 def speed(options: argparse.Namespace, work: Path) -> None:
-    """Time both from a saved model and raw posts. Only ours also reads and writes a file."""
-    folder = locate(options.model) if options.model else untrained_encoder(options.encoder, work / "model")
-    manifest = Manifest.read(folder)
+    """Time both from a saved model and raw posts. Only ours also checks the weights, and reads and writes a file."""
+    from benchmarks.training import random_roberta
+    from smm4h.base.devices import best_device
 
-    def stock(texts: list[str], batch_size: int) -> list[float]:
-        answers = open_pipeline(folder)(clean(texts, manifest.cleaning), batch_size=batch_size)
-        return [next(each["score"] for each in answer if each["label"] == manifest.labels[0]) for answer in answers]
+    encoder = (
+        random_roberta(posts(options.data, 7000)[0], str(work)) if options.encoder == "random" else options.encoder
+    )
+    folder = locate(options.model) if options.model else untrained_encoder(encoder, work / "model")
+    probe = posts(options.data, options.posts // 8)[0]
+    # The first is run twice, to warm up.
+    sizes = BATCH_SIZES[best_device() == "cpu"]
+    batch_size = min(sizes[:1] + sizes, key=lambda size: timed(partial(expert, folder, probe, size))[0])
+    predict_file(folder, write_posts(work / "in.csv", probe, 8), work / "out.csv")
 
-    def compare(long: bool, count: int, batch_size: int) -> list[str]:
+    def compare(long: bool, count: int) -> list[str]:
         texts, _ = posts(options.data, count, long)
-        theirs, expected = timed(partial(stock, texts, batch_size))
+        theirs, expected = timed(partial(expert, folder, texts, batch_size))
         ours, _ = timed(partial(predict_file, folder, write_posts(work / "in.csv", texts, count), work / "out.csv"))
-        gap = np.abs(np.loadtxt(work / "out.csv", delimiter=",", skiprows=1, usecols=2) - expected).max()
-        rates = [f"{count / theirs:,.0f}", f"{count / ours:,.0f}", f"{theirs / ours:.2f}x"]
-        return [f"{count:,} {'long' if long else 'short'}", str(batch_size), *rates, f"{gap:.0e}"]
+        labels = np.loadtxt(work / "out.csv", dtype=str, delimiter=",", skiprows=1, usecols=1, ndmin=1)
+        agreed = np.mean(labels == np.array(Manifest.read(folder).labels)[expected.argmax(1)])
+        rates = [f"{count / theirs:,.1f}", f"{count / ours:,.1f}", f"{theirs / ours:.2f}x"]
+        return [f"{count:,} {'long' if long else 'short'}", *rates, f"{agreed:.1%}"]
 
-    def rows():
-        for long, most in (False, options.posts), (True, options.posts // 4):
-            probe = clean(posts(options.data, min(PROBE_POSTS, most), long)[0], manifest.cleaning)
-            batch_size = best_batch_size(open_pipeline(folder), probe)
-            yield from (compare(long, count, batch_size) for count in (max(2, most // 8), most))
-
-    print_table(["Posts", "Best batch", "pipeline(), posts/s", "smm4h, posts/s", "Ratio", "Largest gap in p"], rows())
+    inputs = [(False, 1), (False, options.posts // 8), (False, options.posts), (True, options.posts // 4)]
+    print(f"The expert's best batch size is {batch_size}.")
+    print_table(["Posts", "Expert, posts/s", "smm4h, posts/s", "Ratio", "Same label"], (compare(*x) for x in inputs))
 
 
 def memory(options: argparse.Namespace, work: Path) -> None:
@@ -98,7 +104,7 @@ def memory(options: argparse.Namespace, work: Path) -> None:
     texts, labels = posts(options.data, 2000)
     folder = locate(options.model) if options.model else work / "model"
     if not options.model:
-        linear.fit(texts, np.eye(max(labels) + 1)[labels]).save(folder)
+        linear.fit(texts, np.eye(max(labels) + 1)[labels], Task(("",) * (max(labels) + 1))).save(folder)
         Manifest(kind="linear", labels=[str(label) for label in range(max(labels) + 1)], metric="macro").save(folder)
 
     def measure(count: int) -> list[str]:
@@ -114,7 +120,9 @@ def main() -> None:
     """Run the comparison that the options ask for."""
     arguments = parser(__doc__)
     arguments.add_argument("--model", help="a saved model to use; for speed, a single Transformers model")
-    arguments.add_argument("--encoder", default="sentence-transformers/all-MiniLM-L6-v2", help="used with no --model")
+    arguments.add_argument(
+        "--encoder", default="FacebookAI/roberta-base", help="with no --model: an encoder, or `random`"
+    )
     arguments.add_argument("--posts", type=int, default=1600, help="the number of short posts in the large input")
     arguments.add_argument("--memory", action="store_true", help="measure peak memory instead of speed (Linux)")
     arguments.add_argument("--sizes", type=int, nargs="+", default=[100_000, 1_000_000], help="posts, for --memory")

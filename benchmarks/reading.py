@@ -14,7 +14,7 @@ import zstandard
 
 from benchmarks.harness import parser, posts, print_table, timed
 from smm4h.data.layout import Layout
-from smm4h.data.posts import stream_posts
+from smm4h.data.reading import stream_posts
 
 COLUMNS = ["Records", "Source", "Reader", "Seconds", "CPU seconds", "CPU against the loop", "Peak MB"]
 TIME = "2024-05-01T12:00:00.000Z"

@@ -14,7 +14,6 @@ import numpy as np
 
 from benchmarks.harness import print_table
 from smm4h.base.task import Task
-from smm4h.data.labels import encode_labels
 from smm4h.runs.finished import reopen
 from smm4h.runs.packaging import Part, shared_manifest
 from smm4h.selection.decision import Rule, decide
@@ -51,7 +50,7 @@ class Predictions:
         """Return the estimate's mean signed error, that of the validation score, the coverage and the mean width."""
         looks, real, _ = self.outcomes(rule)
         made = [
-            CrossValidation(self.probabilities[:, seen], self.labels[seen], self.task, rule.judge).estimate(rule)
+            CrossValidation(self.probabilities[:, seen], self.labels[seen], seen, self.task, rule.judge).estimate(rule)
             for seen in self.splits
         ]
         f1, low, high = np.transpose([(each.f1, each.low, each.high) for each in made])
@@ -80,7 +79,7 @@ def predictions(source: Path) -> tuple[np.ndarray, np.ndarray]:
     shared, test = shared_manifest(run.recipe, run.board.corpus.task, False), run.splits.test
     parts = [Part(entry.candidate, entry.folders[0], 1) for entry in SystemBuilder(run.board).pool]
     each = [part.probabilities(test.texts, shared) for part in parts]
-    return np.array(each), encode_labels(test.labels, run.splits.labels)
+    return np.array(each), test.classes(run.board.corpus.task)
 
 
 def main() -> None:

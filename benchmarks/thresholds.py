@@ -14,7 +14,7 @@ from benchmarks.harness import parser, print_table
 from smm4h.data.layout import Layout
 from smm4h.data.splits import load_splits
 from smm4h.runs.request import single_recipe
-from smm4h.runs.single import train_one
+from smm4h.runs.single import train_files
 
 
 def thinned(posts, share, random):
@@ -33,7 +33,7 @@ def one_draw(splits, model, share, seed):
         for file, posts in zip(files, (train, valid), strict=True):
             with file.open("w", encoding="utf-8", newline="") as out:
                 csv.writer(out).writerows([("text", "label"), *zip(posts.texts, posts.labels, strict=True)])
-        train_one(single_recipe(model, {}), files[:1], files[1:], Path(work, "model"))
+        train_files(single_recipe(model, {}), files[:1], files[1:], Path(work, "model"))
         trained = smm4h.load(Path(work, "model"))
         probabilities, truth = trained.predict_proba(test.texts), np.array(test.labels) == "1"
     precision, recall, _ = precision_recall_curve(truth, probabilities[:, 1])

@@ -1,7 +1,8 @@
 # Table 7 of Selvarajah and Nawarathna: the CNN-BiGRU with each part taken out in turn.
 extends: pmi
+folds: 1
 select:
-  title: Ablations (Table 7)
+  title: The CNN-BiGRU with each part taken out
   candidates:
     - attentive-cnn-bigru:M1
     - attentive-cnn-bigru:M2

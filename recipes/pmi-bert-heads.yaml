@@ -1,7 +1,8 @@
 # Table 8 of Selvarajah and Nawarathna: four heads over BERT-base.
 extends: pmi
+folds: 1
 select:
-  title: BERT heads (Table 8)
+  title: Four heads over BERT
   candidates:
     - google-bert/bert-base-uncased:B1
     - google-bert/bert-base-uncased:B2
@@ -11,7 +12,7 @@ select:
 presets:
   quick:
     select:
-      title: BERT heads (Table 8), over MiniLM
+      title: Four heads over MiniLM
       seeds: 1
       candidates:
         - sentence-transformers/all-MiniLM-L6-v2:B1

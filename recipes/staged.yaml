@@ -10,6 +10,7 @@ presets:
     select: {multilingual: &small sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2}
     search: {trials: 5, batch_sizes: [12, 20], learning_rates: null}
   cpu:
+    folds: 3
     training: {fewest_epochs: 2, step_limit: 1200}
     # No small encoder competes: one that is 4 points worse on unseen posts can still win on 700 validation posts.
     candidates: [FacebookAI/roberta-base, linear]
@@ -19,6 +20,7 @@ presets:
     # Each trial is also a member for the ensemble, so none is stopped early.
     search: {trials: 2, batch_sizes: [14, 20], learning_rates: null, optimizers: [adamw], prune: false}
   gpu:
+    folds: 5
     candidates:
       - google-bert/bert-base-uncased
       - dmis-lab/biobert-v1.1

@@ -6,26 +6,48 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from smm4h.base.errors import UserError
+    from smm4h.estimator import PostClassifier
     from smm4h.pipeline import run
     from smm4h.scoring.loading import load
     from smm4h.selection.power_set import best_subset
+    from smm4h.study.counting import count
+    from smm4h.study.evaluation import evaluate
+    from smm4h.study.merging import merge
     from smm4h.study.reading import read_posts
+    from smm4h.study.suggesting import suggest
     from smm4h.text.cleaning import clean
 
 __version__ = "0.2.0"
-__all__ = ["UserError", "best_subset", "clean", "load", "read_posts", "run"]
+__all__ = [
+    "PostClassifier",
+    "UserError",
+    "best_subset",
+    "clean",
+    "count",
+    "evaluate",
+    "load",
+    "merge",
+    "read_posts",
+    "run",
+    "suggest",
+]
 
 # ONNX Runtime reports its use to Microsoft unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # Imported on first use, so that `smm4h --help` and a compressed model never wait for torch.
 _HOMES = {
+    "PostClassifier": "estimator",
     "UserError": "base.errors",
     "best_subset": "selection.power_set",
     "clean": "text.cleaning",
+    "count": "study.counting",
+    "evaluate": "study.evaluation",
     "load": "scoring.loading",
+    "merge": "study.merging",
     "read_posts": "study.reading",
     "run": "pipeline",
+    "suggest": "study.suggesting",
 }
 
 

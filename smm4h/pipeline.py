@@ -15,7 +15,7 @@ from smm4h.runs.request import Request
 def _pipeline(request: Request, out: Path | None, ray: str | None) -> Path:
     # Imported once the recipe is known to be sound, since torch takes seconds.
     from smm4h.runs.shipping import ship
-    from smm4h.runs.starting import add_paraphrases, start_run
+    from smm4h.runs.starting import add_paraphrases, add_unlabelled, check_later_posts, start_run
     from smm4h.training import stages
 
     with start_run(request, out, ray) as (run, experiment):
@@ -27,7 +27,11 @@ def _pipeline(request: Request, out: Path | None, ray: str | None) -> Path:
             best = stages.augment(experiment, best)
         if run.reaches("search"):
             best = stages.search(experiment, best)
+        if run.reaches("adapt"):
+            add_unlabelled(run)
+            best = stages.adapt(experiment, best)
         experiment.fill_pool(best)
+        check_later_posts(experiment, run.splits, run.recipe)
         ship(run, experiment.refit if run.recipe.refit else None)
     return run.folder
 
@@ -47,7 +51,7 @@ def run(
     `settings` holds what `--set` takes. With no `data`, the recipe's bundled sample is used.
     """
     plain = json.loads(json.dumps(dict(settings or {}), default=str))
-    request = Request.checked(str(recipe), preset, str(Path(data).expanduser()) if data else None, until, plain)
     if ray and world().size > 1:
         raise UserError("Use --ray or `accelerate launch`, not both.")
+    request = Request.checked(str(recipe), preset, str(Path(data).expanduser()) if data else None, until, plain, ray)
     return world().lead(partial(_pipeline, request, Path(out).expanduser() if out else None, ray))

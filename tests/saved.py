@@ -6,6 +6,7 @@ import random
 import numpy as np
 import pytest
 
+from smm4h.base.task import Task
 from smm4h.models.linear import fit
 from smm4h.models.manifest import Manifest, Member
 from smm4h.scoring import loading
@@ -38,11 +39,11 @@ def invented():
 @pytest.fixture(scope="session")
 def save_linear():
     texts, labels = invent(80)
-    model = fit(texts, np.eye(2)[labels])
+    model = fit(texts, np.eye(2)[labels], Task(("no", "yes")))
 
     def save(folder, **fields):
         model.save(folder)
-        manifest("linear", **{"confusion": [[90, 10], [5, 45]]} | fields).save(folder)
+        manifest("linear", **fields).save(folder)
         return folder
 
     return save
@@ -67,7 +68,6 @@ def linear(tmp_path, save_linear):
 
 @pytest.fixture
 def bert(tmp_path):
-    from smm4h.base.task import Task
     from smm4h.models.encoders import build
     from smm4h.models.families import ModelSpec
     from tests import tiny

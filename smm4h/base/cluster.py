@@ -3,12 +3,14 @@
 import logging
 import os
 import socket
+import threading
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
@@ -24,64 +26,131 @@ class WorkerLost(UserError):
     """Every worker that tried a task died. Other tasks go on."""
 
 
+class _Worker:
+    """A process that keeps its GPU. Ray would reuse a task's process on another GPU, where CUDA stays on the first."""
+
+    def __init__(self, directory: str | None) -> None:
+        if directory:
+            os.chdir(directory)
+
+    def call(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+        return function(*arguments)
+
+
+class _Call(NamedTuple):
+    future: Future[Any]
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    retries: int = RETRIES
+
+
+def _resources() -> tuple[list[dict[str, float]], int]:
+    """Return each node's resources, and the GPUs that are to be used."""
+    import ray
+
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    left_alone = os.environ.get("ACCELERATE_USE_CPU", "").lower() in ("1", "true", "yes")
+    return nodes, 0 if left_alone else sum(int(node.get("GPU", 0)) for node in nodes)
+
+
 class Workers:
     """The workers of a Ray cluster. `count` is how many tasks can run at once."""
 
     def __init__(self, directory: str | None) -> None:
         import ray
 
-        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        gpus = sum(int(node.get("GPU", 0)) for node in nodes)
+        nodes, gpus = _resources()
         self.count = gpus or sum(int(node.get("CPU", 0)) for node in nodes)
         if not self.count:
             raise UserError("The Ray cluster has no CPU or GPU to offer. Start a worker node, then try again.")
-        threads = min((max(1, int(node.get("CPU", 0) // node["GPU"])) for node in nodes if node.get("GPU")), default=1)
-        self._directory = directory
-        self._call = ray.remote(
-            num_gpus=1 if gpus else 0,
-            num_cpus=0 if gpus else 1,
-            # Ray would give each GPU task a new process, which would import torch again.
-            max_calls=0,
-            # Only a death is retried. An exception would happen again.
-            max_retries=RETRIES,
-            runtime_env={"env_vars": dict.fromkeys(_THREAD_LIMITS, str(threads))},
-        )(_call)
+        threads = min(max(1, int(x.get("CPU", 0) // x["GPU"])) for x in nodes if x.get("GPU")) if gpus else 1
+        variables = dict.fromkeys(_THREAD_LIMITS, str(threads)) | ({} if gpus else {"ACCELERATE_USE_CPU": "true"})
+        needs = {"num_gpus": int(bool(gpus)), "num_cpus": int(not gpus), "runtime_env": {"env_vars": variables}}
+        self._new = partial(ray.remote(**needs)(_Worker).remote, directory)
+        self._idle: deque[Any] = deque()
+        self._waiting: deque[_Call] = deque()
+        # Why workers could not start.
+        self._failures: list[BaseException] = []
+        self._lock, self._open = threading.RLock(), True
+        for _ in range(self.count):
+            self._add_worker()
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
         """Start `function(*arguments)`. The future raises what the function raised, or `WorkerLost`."""
         future: Future[Any] = Future()
         future.set_running_or_notify_cancel()
-        started = self._call.remote(self._directory, function, arguments)
-        started.future().add_done_callback(partial(_settle, future))
+        self._waiting.append(_Call(future, function, arguments))
+        self._dispatch()
         return future
 
+    def close(self) -> None:
+        """Start nothing more."""
+        with self._lock:
+            self._open = False
 
-def _call(directory: str | None, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
-    if directory:
-        os.chdir(directory)
-    return function(*arguments)
+    def _add_worker(self) -> None:
+        """Ask for a worker. It gets no task until it has started, which on a busy cluster may be never."""
+        self._send(self._new(), _Call(Future(), int, (), retries=-1))
+
+    def _dispatch(self) -> None:
+        with self._lock:
+            while self._open and self._idle and self._waiting:
+                self._send(self._idle.popleft(), self._waiting.popleft())
+            while len(self._failures) >= self.count and self._waiting:
+                self._waiting.popleft().future.set_exception(UserError(f"No Ray worker started: {self._failures[0]}"))
+
+    def _send(self, worker: Any, call: _Call) -> None:
+        answer = worker.call.remote(call.function, call.arguments).future()
+        # Ray's own thread must not wait for a lock, or call Ray.
+        answer.add_done_callback(lambda _: threading.Thread(target=self._settle, args=(worker, call, answer)).start())
+
+    def _settle(self, worker: Any, call: _Call, answer: Future[Any]) -> None:
+        """Pass on a task's outcome, without the wrapper in which Ray puts a traceback into an error's message."""
+        from ray import exceptions
+
+        error = answer.exception()
+        with self._lock:
+            if not self._open:
+                return
+            if isinstance(error, exceptions.RayTaskError) or error is None:
+                self._idle.append(worker)
+            elif call.retries >= 0:
+                self._add_worker()
+            else:
+                self._failures.append(error)
+            if error is None:
+                call.future.set_result(answer.result())
+            elif isinstance(error, exceptions.RayTaskError):
+                error.cause.add_note(str(error))
+                call.future.set_exception(error.cause)
+            elif call.retries > 0:
+                # Only a death is retried. An exception would happen again.
+                self._waiting.appendleft(call._replace(retries=call.retries - 1))
+            else:
+                call.future.set_exception(_lost(error))
+            self._dispatch()
 
 
-def _settle(future: Future[Any], finished: Future[Any]) -> None:
-    """Pass on a task's outcome, without the wrapper in which Ray puts a traceback into an error's message."""
-    from ray import exceptions
-
-    error = finished.exception()
-    if error is None:
-        future.set_result(finished.result())
-    elif isinstance(error, exceptions.RayTaskError):
-        error.cause.add_note(str(error))
-        future.set_exception(error.cause)
-    elif isinstance(error, exceptions.WorkerCrashedError | exceptions.NodeDiedError | exceptions.OutOfMemoryError):
-        advice = "Check the machines' memory, or use a smaller model or batch."
-        future.set_exception(WorkerLost(f"The Ray workers that tried a task died ({type(error).__name__}). {advice}"))
-    else:
-        future.set_exception(error)
+def _lost(error: BaseException) -> WorkerLost:
+    advice = "Check the machines' memory, or use a smaller model or batch."
+    return WorkerLost(f"The Ray workers that tried a task died ({type(error).__name__}). {advice}")
 
 
 @contextmanager
 def ray_workers(address: str) -> Iterator[Workers]:
     """Start Ray on this machine ("local"), or join the cluster at an address, for the length of the block."""
+    with _connected(address), closing(Workers(str(Path.cwd()) if address == "local" else None)) as workers:
+        yield workers
+
+
+def cluster_has_gpus(address: str) -> bool:
+    """Whether any of a cluster's nodes has a GPU. Its head, where the command runs, often has none."""
+    with _connected(address):
+        return bool(_resources()[1])
+
+
+@contextmanager
+def _connected(address: str) -> Iterator[None]:
     try:
         import ray
     except ImportError as error:
@@ -96,7 +165,7 @@ def ray_workers(address: str) -> Iterator[Workers]:
                 ray.init("local", include_dashboard=False, resources={"TPU": 0}, **_QUIET)
             else:
                 _join(address)
-            yield Workers(str(Path.cwd()) if local else None)
+            yield
         finally:
             ray.shutdown()
 

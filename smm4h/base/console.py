@@ -22,8 +22,10 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(" ", text)
 
 
-def show(cell: Cell) -> str:
+def show(cell: Cell | list[str]) -> str:
     """Return a value as one line of printable text. A float is a fraction, and shows as a percentage."""
+    if isinstance(cell, list):
+        return ", ".join(map(show, cell)) or "[]"
     if isinstance(cell, str):
         return " ".join(printable(cell).split())
     if cell is None or math.isnan(cell):

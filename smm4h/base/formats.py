@@ -40,12 +40,14 @@ def _with_version_1_style(content: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_version_1(name: str, content: dict[str, Any]) -> dict[str, Any]:
-    """A model needs no `offsets` or `post_length`: its thresholds stay in its probabilities, and it cuts posts."""
+    """A model needs no `offsets` or `post_length`: it keeps its thresholds, its cut posts and float32."""
     match name:
         case "smm4h.json":
             return _with_version_1_style(content)
         case "run.json":
             trials = {key: _with_version_1_style(trial) for key, trial in content.pop("trials").items()}
+            for trial in trials.values():
+                trial["training"]["bf16"] = False
             content["entries"] = [
                 {"candidate": trial | {"model": trial["candidate"] | {"options": trial["options"]}}, "trials": [key]}
                 for key, trial in trials.items()

@@ -42,12 +42,16 @@ def prodigy_task(task: Record) -> list[Record]:
     return _row(task, {key: value for key, value in object_at(task, "meta").items() if key not in task}, [asked])
 
 
+def _submitted(task: Record) -> list[Record]:
+    given = objects_at(task, "annotations") or objects_at(task, "completions")
+    return [annotation for annotation in given if not (annotation.get("was_cancelled") or annotation.get("skipped"))]
+
+
 def label_studio_task(task: Record) -> list[Record]:
     """Read the choices of each annotation that was not skipped. A model's predictions are no annotations."""
     answers = [
         (text_at(result, "from_name") or "choice", value.get("choices", value.get("rating")))
-        for annotation in objects_at(task, "annotations") or objects_at(task, "completions")
-        if not annotation.get("was_cancelled") and not annotation.get("skipped")
+        for annotation in _submitted(task)
         for result in objects_at(annotation, "result")
         # One that has a start is about a span, and not the whole post.
         if (value := object_at(result, "value")).keys() & {"choices", "rating"} and "start" not in value
@@ -58,6 +62,17 @@ def label_studio_task(task: Record) -> list[Record]:
 def label_studio_row(row: Record) -> list[Record]:
     """Read one annotation of the JSON-MIN or CSV form, in which several choices are an object and one is a name."""
     return [{name: object_at(row, name).get("choices", value) for name, value in row.items()}]
+
+
+def label_studio_blanks(cell: str, task: Record) -> str:
+    """An annotation in which nothing was chosen leaves no answer, and says that no label applies."""
+    votes = cell.split(BETWEEN_VOTES) if cell else []
+    return BETWEEN_VOTES.join(votes + ["[]"] * (len(_submitted(task)) - len(votes)))
+
+
+def doccano_blanks(cell: str, _: Record) -> str:
+    """A post that nobody has labelled has an empty list."""
+    return "" if cell == "[]" else cell
 
 
 def argilla_record(record: Record) -> list[Record]:

@@ -13,7 +13,8 @@ from smm4h.data.formats import open_table
 from smm4h.data.labels import WITHHELD, show_labels
 from smm4h.data.layout import Layout
 from smm4h.data.notes import name_lines
-from smm4h.data.posts import Posts, load_posts, posts_file
+from smm4h.data.posts import Posts
+from smm4h.data.reading import load_posts, posts_file
 
 
 def describe_rows(posts: Posts, rows: list[int]) -> str:
@@ -71,7 +72,7 @@ def _describe_file(path: Path, posts: Posts, layout: Layout) -> str:
         for role, at in found.items()
         if at is not None
     ]
-    counts = Counter(label for label in posts.labels if label).most_common()
+    counts = Counter(name for own in posts.names() for name in own).most_common()
     classes = [f"{show_labels([label])} {count:,} ({count / len(posts):.1%})" for label, count in counts]
     if classes and show_labels(label for label, _ in counts) == WITHHELD:
         classes = [WITHHELD]

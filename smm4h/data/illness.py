@@ -27,7 +27,8 @@ for Short Text Classification in User-Generated Data", Findings of EMNLP 2022. C
 MIT licence, copyright (c) 2021 Payam Karisani. The data and the licence's text are at https://github.com/{REPOSITORY}.
 
 Label 1 (the authors' codes 2 and 3) marks a tweet that mentions a person diagnosed with the disease. An id is a line
-number in the authors' data.txt. The split is smm4h's own. These are real people's posts: do not quote them.
+number in the authors' data.txt, and `disease` is theirs too. The split is smm4h's own. These are real people's posts:
+do not quote them.
 """
 
 
@@ -69,20 +70,21 @@ def _checked(source: str) -> bytes:
     return content
 
 
-def _split(content: str) -> dict[str, list[tuple[int, str, int]]]:
-    splits: dict[str, list[tuple[int, str, int]]] = {name: [] for name in BUCKETS}
+def _split(content: str) -> dict[str, list[tuple[int, str, int, str]]]:
+    splits: dict[str, list[tuple[int, str, int, str]]] = {name: [] for name in BUCKETS}
     seen = set()
     for number, line in enumerate(content.removesuffix("\n").split("\n"), 1):
-        _, code, text = line.split("\t")
+        disease, code, text = line.split("\t")
         if text not in seen:
             seen.add(text)
             bucket = int(hashlib.sha256(text.encode()).hexdigest(), 16) % 100
             name = next(name for name, bound in BUCKETS.items() if bucket < bound)
-            splits[name].append((number, text, int(code in POSITIVE_CODES)))
+            splits[name].append((number, text, int(code in POSITIVE_CODES), disease))
     return splits
 
 
-def _as_csv(rows: list[tuple[int, str, int]], labelled: bool) -> bytes:
+def _as_csv(rows: list[tuple[int, str, int, str]], labelled: bool) -> bytes:
     buffer = io.StringIO()
-    csv.writer(buffer).writerows(row if labelled else row[:2] for row in [("id", "text", "label"), *rows])
+    table = [("id", "text", "label", "disease"), *rows]
+    csv.writer(buffer).writerows(row if labelled else (*row[:2], row[3]) for row in table)
     return buffer.getvalue().encode()

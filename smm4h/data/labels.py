@@ -4,13 +4,9 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 from smm4h.base.errors import UserError
 from smm4h.data.layout import Layout
-
-if TYPE_CHECKING:
-    import numpy as np
 
 # "None" is absent because it is a common name for a class.
 MISSING = {"", "nan", "na", "n/a", "#n/a", "<na>", "null", "?", "\\n"}
@@ -81,20 +77,16 @@ def match_label(value: str, labels: Sequence[str], layout: Layout | None = None)
     return known.get(key)
 
 
-def encode_labels(values: Sequence[str | None], labels: Sequence[str], layout: Layout | None = None) -> "np.ndarray":
+def label_positions(values: Iterable[str], labels: Sequence[str]) -> dict[str, int]:
     """Return each value's position in `labels`, refusing a value that is none of them."""
-    import numpy as np
-
-    if None in values:
-        raise UserError("Some posts have no label. Label them, or leave them out.")
-    matches = {value: match_label(value, labels, layout) for value in set(values) if value is not None}
+    matches = {value: match_label(value, labels) for value in values}
     positions = {value: labels.index(label) for value, label in matches.items() if label is not None}
     if unknown := sorted(matches.keys() - positions.keys()):
         raise UserError(
             f"The posts have labels that the model lacks: {show_labels(unknown)}. It knows {show_labels(labels)}. "
             "Map one to another with --set aliases=OLD:NEW, or choose the column with --set label_column=NAME."
         )
-    return np.array([positions[value] for value in values if value is not None], dtype=np.int64)
+    return positions
 
 
 def tell_positive(labels: Sequence[str]) -> str | None:

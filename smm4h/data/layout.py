@@ -47,7 +47,13 @@ class Layout(Section):
 
     id_column: Name | None = setting(None, "The column of ids")
     text_column: Name | None = setting(None, "The column of posts")
-    label_column: Name | None = setting(None, "The column of labels")
+    label_column: Name | None = setting(None, "The column of labels, or several columns of 0 and 1, with commas")
+    multi_label: bool | None = setting(None, "Whether a post can have [several labels](multi-label.md)")
+    group_column: Name | None = setting(
+        None, "Its groups are never split. Unset: the author's column. `none`: no groups"
+    )
+    time_column: Name | None = setting(None, "Also report how the model does on posts later than its training posts")
+    dates: Literal["day-first", "month-first"] | None = setting(None, "How to read a date such as 03/04/2021")
     columns: NameList | None = setting(None, "Names, in order, for files with no header, as in `topic,label,text`")
     encoding: Encoding = setting("utf-8-sig", "Excel's plain CSV is often `cp1252`, and its Unicode text `utf-16`")
     delimiter: Delimiter | None = setting(None, "One character, or `tab`, `comma`, `semicolon` or `pipe`")

@@ -9,6 +9,8 @@ POST_CHARACTERS = 1_000_000
 LINE_CHARACTERS = 8_000_000
 COLUMNS = 16_384
 CLASSES = 256
+# Kinds of cell in a column of labels, where a post can have several.
+COMBINATIONS = 20_000
 # For files that are held in memory. `predict` streams, and takes any number of posts.
 LOADED_ROWS = 2_000_000
 LOADED_CHARACTERS = 500_000_000

@@ -6,7 +6,8 @@ from pathlib import Path
 from smm4h.base.errors import UserError
 from smm4h.data.formats import open_table
 from smm4h.data.layout import Layout
-from smm4h.data.posts import Posts, stream_posts
+from smm4h.data.posts import Posts
+from smm4h.data.reading import stream_posts
 from smm4h.text.paraphrase import Paraphrases
 
 

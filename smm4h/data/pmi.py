@@ -1,16 +1,18 @@
 """The PMI data set, built from its two source corpora as in section 2.1 of the CNN-BiGRU paper."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from smm4h.base.errors import UserError
 from smm4h.data.columns import find_column
-from smm4h.data.duplicates import divide
+from smm4h.data.folds import divide
 from smm4h.data.formats import open_table
 from smm4h.data.intake import FAILED, INTAKE_COLUMN, failed_download, intake_labels
 from smm4h.data.labels import match_label
 from smm4h.data.layout import Layout
 from smm4h.data.notes import Notes
-from smm4h.data.posts import Posts, load_posts
+from smm4h.data.posts import Posts
+from smm4h.data.reading import load_posts
 
 INTAKE_COLUMNS = ["tweet_id", "screen_name", INTAKE_COLUMN, "tweet"]
 MIN_TOKENS = 5
@@ -57,7 +59,8 @@ def _usable(posts: Posts, notes: Notes) -> Posts:
 
 def build_pmi(intake: Posts, jiang: Posts) -> dict[str, Posts]:
     """Join the corpora and split them 60/20/20, stratified."""
-    joined = intake + jiang
+    # Only one of the two names its authors, and the paper's split does not go by them.
+    joined = replace(intake + jiang, context={})
     train, valid, test = divide(joined, [VALID_SHARE, TEST_SHARE])
     train.notes.append(f"Built the PMI set of {len(joined):,} posts, and split it 60/20/20.")
     valid.notes = test.notes = []

@@ -1,32 +1,18 @@
-"""Reading posts: whole for training, or a row at a time for prediction."""
+"""Posts in memory, with their labels."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import count
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 from smm4h.base.errors import UserError
-from smm4h.data import limits
-from smm4h.data.blanks import is_blank
-from smm4h.data.columns import Role, missing_column, name_key, show_columns
-from smm4h.data.files import find_entry
-from smm4h.data.formats import open_table
-from smm4h.data.intake import INTAKE_COLUMN, intake_labels
-from smm4h.data.labels import respell
-from smm4h.data.layout import Layout
-from smm4h.data.notes import Notes
-from smm4h.data.sampling import sample_rows
-from smm4h.data.table import Table
-from smm4h.data.votes import elect_classes, pool_votes
+from smm4h.data.context import Context
+from smm4h.data.label_sets import names_in, write_set
+from smm4h.data.labels import label_positions
 
+if TYPE_CHECKING:
+    import numpy as np
 
-class Row(NamedTuple):
-    """One row of a file, with the cells of any columns that the caller asked to keep."""
-
-    id: str
-    text: str
-    kept: tuple[str, ...]
+    from smm4h.base.task import Task
 
 
 @dataclass
@@ -38,164 +24,58 @@ class Posts:
     labels: list[str | None]
     notes: list[str] = field(default_factory=list)
     lines: list[int] = field(default_factory=list, compare=False)
+    # Whether each label is a list of names, held as JSON.
+    multi_label: bool = False
+    context: dict[Context, list[str]] = field(default_factory=dict)
+    # The cells of any columns that the reader was asked to keep.
+    kept: list[tuple[str, ...]] = field(default_factory=list)
+    # Whether the file had no ids, so that these are its rows' numbers.
+    numbered: bool = field(default=False, compare=False)
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def __add__(self, other: "Posts") -> "Posts":
         # A line's number would not say which file it is in.
-        return Posts(
-            self.ids + other.ids, self.texts + other.texts, self.labels + other.labels, self.notes + other.notes
-        )
+        lists = {name: getattr(self, name) + getattr(other, name) for name in ("ids", "texts", "labels", "notes")}
+        context = {role: self.cells(role) + other.cells(role) for role in self.context | other.context}
+        return Posts(**lists, multi_label=self.multi_label or other.multi_label, context=context)
 
     def take(self, indices: Iterable[int]) -> "Posts":
         """Return the posts at these positions."""
         rows = list(indices)
-        lines = [self.lines[row] for row in rows] if self.lines else []
-        ids, texts = [self.ids[row] for row in rows], [self.texts[row] for row in rows]
-        return Posts(ids, texts, [self.labels[row] for row in rows], list(self.notes), lines)
 
+        def some(values: list) -> list:
+            return [values[row] for row in rows] if values else []
 
-def stream_posts(
-    path: str | Path, layout: Layout, keep: Sequence[str] = (), notes: list[str] | None = None
-) -> Iterator[Row]:
-    """Yield every post, blank ones too, in constant memory. Once the file ends, its notes are added to `notes`."""
-    table = open_table(posts_file(Path(path)), layout, scan=False)
-    kept = [_kept_column(table, name) for name in keep]
-    for _, cells in _id_and_text(table, kept, layout):
-        yield Row(cells[0], cells[1], tuple(cells[2:]))
-    if notes is not None:
-        notes.extend(table.notes.sentences())
+        lists: dict[str, Any] = {
+            name: some(getattr(self, name)) for name in ("ids", "texts", "labels", "lines", "kept")
+        }
+        return replace(self, **lists, notes=list(self.notes), context={k: some(v) for k, v in self.context.items()})
 
+    def cells(self, role: Context) -> list[str]:
+        """Return a column of the context, which is blank if the file had none."""
+        return self.context.get(role) or [""] * len(self)
 
-def load_posts(path: str | Path, layout: Layout, labelled: bool = False) -> Posts:
-    """Read a file, or a folder of `tweets` and `class`. With `labelled`, having no column of labels is an error."""
-    path = Path(path)
-    table = open_table(posts_file(path), layout, scan=True)
-    classes = find_entry(path, "class", "classes", "labels") if path.is_dir() else None
-    label_at = None if classes else _label_column(table, layout, labelled)
-    posts, values = _collect(table, label_at, layout)
-    if classes:
-        values = _join_labels(posts.ids, classes, layout, posts.notes)
-    if label_at is not None and table.header.names[label_at] == INTAKE_COLUMN:
-        values, usable = intake_labels(values, posts.texts, posts.lines, table.notes)
-        posts, values = posts.take(usable), [values[row] for row in usable]
-    votes = [[value] for value in values]
-    if table.annotated:
-        same = posts.texts if table.column("id", layout) is None else zip(posts.ids, posts.texts, strict=True)
-        firsts, votes = pool_votes(same, values, posts.lines, table.notes)
-        posts = posts.take(firsts)
-    posts.labels = elect_classes(votes, posts.lines, layout, table.notes)
-    posts.notes += table.notes.sentences()
-    return posts
+    def names(self) -> list[list[str]]:
+        """Return the names in each post's label, which are none if it has no label."""
+        names = {label: names_in(label, self.multi_label) if label else [] for label in set(self.labels)}
+        return [names[label] for label in self.labels]
 
+    def rename(self, new: Mapping[str, str | None]) -> None:
+        """Give labels other names."""
+        for row, own in enumerate(self.names()):
+            if renamed := [new.get(name) or name for name in own]:
+                self.labels[row] = write_set(sorted(renamed)) if self.multi_label else renamed[0]
 
-def load_unlabelled(path: str | Path, layout: Layout, most: int = limits.UNLABELLED_ROWS) -> Posts:
-    """Read the ids and texts of a file, whatever its other columns hold, or a random sample if there are too many."""
-    notes: list[str] = []
-    counter = count()
-    rows = sample_rows((row[:2] for row, _ in zip(stream_posts(path, layout, (), notes), counter, strict=False)), most)
-    if (total := next(counter)) > len(rows):
-        notes.append(f"{Path(path).name}: kept a random {len(rows):,} of its {total:,} posts.")
-    return Posts([row[0] for row in rows], [row[1] for row in rows], [None] * len(rows), notes)
+    def labelled(self) -> "Posts":
+        """Return those that have a label."""
+        return self.take(row for row, label in enumerate(self.labels) if label)
 
-
-def posts_file(path: Path) -> Path:
-    """Return the file that holds the texts: `path` itself, or `tweets` inside a Task 1a folder."""
-    found = find_entry(path, "tweets") if path.is_dir() else path
-    if found is None:
-        raise UserError(f"{path} is a folder with no tweets.tsv in it. Give a file of posts, or a Task 1a folder.")
-    return found
-
-
-def _required_column(table: Table, role: Role, layout: Layout) -> int:
-    found = table.column(role, layout)
-    if found is None:
-        raise missing_column(table.notes.path, table.header, role, layout)
-    return found
-
-
-def _label_column(table: Table, layout: Layout, required: bool) -> int | None:
-    if required:
-        return _required_column(table, "label", layout)
-    found = table.column("label", layout)
-    if found is None and layout.label_column:
-        table.notes.remark(f"no column is named {layout.label_column!r}, so the posts have no labels.")
-    return found
-
-
-def _kept_column(table: Table, name: str) -> int:
-    names = table.header.names
-    found = [at for at, other in enumerate(names) if other == name]
-    found = found or [at for at, other in enumerate(names) if name_key(other) == name_key(name)]
-    if len(found) != 1:
-        raise UserError(f"{table.notes.path} needs one column {name!r} to keep, and has {show_columns(names)}.")
-    return found[0]
-
-
-def _id_and_text(table: Table, others: list[int], layout: Layout) -> Iterator[tuple[int, list[str]]]:
-    """Yield each row's line, with its id, its text and the cells in `others`."""
-    notes, header = table.notes, table.header
-    text_at = _required_column(table, "text", layout)
-    id_at = _required_column(table, "id", layout) if layout.id_column else table.column("id", layout)
-    if not header.in_file and not layout.columns:
-        notes.remark(f"no header; read as {', '.join(header.names)}. To name the columns, use --set columns=...")
-    if not (table.source or layout.text_column) and "title" in map(name_key, header.names):
-        notes.remark("the titles are not read. To include them, put each before its post in the text column.")
-    for number, (line, cells) in enumerate(table.read([text_at if id_at is None else id_at, text_at, *others]), 1):
-        if id_at is None:
-            cells[0] = str(number)
-        if len(cells[1]) > limits.POST_CHARACTERS:
-            raise UserError(
-                f"{notes.at(line)}: the post is over the limit of {limits.POST_CHARACTERS:,} characters. Shorten it."
-            )
-        if is_blank(cells[1]):
-            notes.count("with a removed or deleted post" if cells[1].strip() else "with a blank post", line)
-        if "E+" in cells[0] or "e+" in cells[0]:
-            notes.count("with an id that a spreadsheet seems to have rounded, kept as written", line)
-        yield line, cells
-
-
-def _within_memory(rows: Iterator[tuple[int, list[str]]], notes: Notes) -> Iterator[tuple[int, list[str]]]:
-    size = 0
-    for number, (line, cells) in enumerate(rows, 1):
-        size += sum(map(len, cells))
-        if number > limits.LOADED_ROWS or size > limits.LOADED_CHARACTERS:
-            raise UserError(
-                f"{notes.at(line)}: over the limit of {limits.LOADED_ROWS:,} rows or {limits.LOADED_CHARACTERS:,} "
-                "characters for a file held in memory. Use a part of it. `smm4h predict` takes a file of any size."
-            )
-        yield line, cells
-
-
-def _collect(table: Table, label_at: int | None, layout: Layout) -> tuple[Posts, list[str]]:
-    posts, values = Posts([], [], []), []
-    rows = _id_and_text(table, [] if label_at is None else [label_at], layout)
-    for line, cells in _within_memory(rows, table.notes):
-        posts.ids.append(cells[0])
-        posts.texts.append(cells[1])
-        posts.labels.append(None)
-        posts.lines.append(line)
-        values.append("" if label_at is None else cells[2])
-    return posts, values
-
-
-def _join_labels(ids: list[str], path: Path, layout: Layout, sentences: list[str]) -> list[str]:
-    """Return the label that a file of ids and labels gives to each of `ids`."""
-    table = open_table(path, layout.model_copy(update={"columns": ["tweet_id", "label"]}), scan=True)
-    wanted = [_required_column(table, "id", layout), _required_column(table, "label", layout)]
-    rows = [(line, key.strip(), value) for line, (key, value) in _within_memory(table.read(wanted), table.notes)]
-    keys = [key.strip() for key in ids]
-    # Ids can repeat, and then only the order tells their rows apart.
-    if keys == [key for _, key, _ in rows]:
-        sentences += table.notes.sentences()
-        return [value for _, _, value in rows]
-    classes, known = respell((value for _, _, value in rows), layout), set(keys)
-    by_id: dict[str, str] = {}
-    for line, key, value in rows:
-        if key not in known:
-            table.notes.count("left out for an id that no post has", line)
-        elif classes[by_id.setdefault(key, value)] != classes[value]:
-            raise UserError(f"{table.notes.at(line)}: this id has another label further up. Keep one of the two.")
-    sentences += table.notes.sentences()
-    return [by_id.get(key, "") for key in keys]
+    def classes(self, task: "Task") -> "np.ndarray":
+        """Return the posts' classes, refusing a label that is none of the task's."""
+        if None in self.labels:
+            raise UserError("Some posts have no label. Label them, or leave them out.")
+        names = self.names()
+        positions = label_positions({name for own in names for name in own}, task.labels)
+        return task.classes_of([[positions[name] for name in own] for own in names])

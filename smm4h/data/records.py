@@ -99,7 +99,14 @@ def _table(described: str, notes: Notes, records: Records, source: Source, scan:
 
     names = list(readers)
     table = Table(described, Header(names, 0, in_file=True), notes, read, source.name, source.annotated)
-    return replace(table, roles=_roles(names, [name if filled.get(name) else "" for name in names], source))
+    roles = _roles(names, [name if filled.get(name) else "" for name in names], source)
+    for at in roles["label"] if source.blanks else []:
+        columns[at] = partial(_mended, source.blanks, columns[at])
+    return replace(table, roles=roles)
+
+
+def _mended(mend: Any, read: Reader, post: Record) -> str:
+    return mend(read(post), post)
 
 
 def _reader(paths: list[str]) -> Reader:

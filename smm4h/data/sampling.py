@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from smm4h.data import limits
 
 
-def sample_rows(rows: Iterable[tuple[str, str]], most: int) -> list[tuple[str, str]]:
+def sample_rows(rows: Iterable[tuple[str, str]], most: int, seed: int = 0) -> list[tuple[str, str]]:
     """Draw at most `most` pairs of an id and a text, fewer if they are long, and return them in their order."""
-    draw, size, bar = random.Random(0), 0, 0.0
+    draw, size, bar = random.Random(seed), 0, 0.0
     heap: list[tuple[float, int, tuple[str, str]]] = []
     for position, row in enumerate(rows):
         # Once a row has been dropped, none with a lower draw may enter, or short posts would be favoured.

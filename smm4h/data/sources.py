@@ -36,6 +36,8 @@ class Source:
     not_labels: str = ""
     # Rows with the same id and text are several annotations of one post.
     annotated: bool = False
+    # Mends a label's cell, given its post, so that "" is not labelled yet and "[]" is no label applies.
+    blanks: Callable[[str, Record], str] | None = None
 
 
 # What people call these in the data that they import into an annotation tool.
@@ -68,6 +70,7 @@ SOURCES = [
         author=OWN_AUTHOR,
         time=IMPORTED_TIME,
         annotated=True,
+        blanks=annotations.label_studio_blanks,
     ),
     Source(
         "Label Studio, flat",
@@ -98,6 +101,7 @@ SOURCES = [
         author=OWN_AUTHOR,
         time=OWN_TIME,
         annotated=True,
+        blanks=annotations.doccano_blanks,
     ),
     Source(
         "X account archive",

@@ -1,4 +1,4 @@
-"""Write predictions in the format that a file's extension names, one row at a time."""
+"""Write a table in the format that a file's extension names, one row at a time."""
 
 import csv
 import io
@@ -12,17 +12,18 @@ from typing import Any
 
 from smm4h.base.errors import UserError
 from smm4h.base.storage import atomic
+from smm4h.data.formulas import guarded
+from smm4h.data.label_sets import write_set
 
-# An id, a label, then any other cells.
-Cells = Sequence[str | float]
-# Each column's name, and whether it holds `str` or `float`.
+Cell = str | float | list[str] | None
+Cells = Sequence[Cell]
+# Each column's name, and whether it holds `str`, `float`, `int` or a `list` of names.
 Columns = dict[str, type]
 
 SHEET_ROWS = 1_048_575
 CELL_CHARACTERS = 32_767
 ROW_GROUP = 8192
-# What a spreadsheet would run. A signed number and a lone sign are harmless.
-FORMULA = re.compile(r"(?![+-][\d.]+(?:[eE][+-]?\d+)?\Z)\s*[=+\-@].", re.DOTALL)
+SHEETS = (".csv", ".tsv", ".xlsx")
 # What XML cannot hold or would change, and text that looks like the escape for it.
 NOT_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
@@ -35,14 +36,27 @@ def check_format(path: Path, rows: int = 0) -> None:
         raise UserError(f"A worksheet holds {SHEET_ROWS:,} rows, and there are {rows:,}. Write .csv or .parquet.")
 
 
-def write_predictions(path: Path, columns: Columns, rows: Iterable[Cells]) -> None:
+def write_table(path: Path, columns: Columns, rows: Iterable[Cells]) -> None:
     """Write `rows` in constant memory. The file appears only once it is whole."""
     check_format(path)
     with atomic(path) as draft:
         WRITERS[path.suffix.lower()](draft, columns, iter(rows))
 
 
-def write_submission(path: Path, ids: Iterable[str], labels: Iterable[str]) -> None:
+def check_sheet(path: Path) -> None:
+    """Refuse a name for a sheet of posts that no spreadsheet opens."""
+    if path.suffix.lower() not in SHEETS or path.is_dir():
+        raise UserError(f"{path} cannot be a sheet. Give a file name that ends in one of: {', '.join(SHEETS)}.")
+
+
+def write_sheet(path: Path, columns: Columns, rows: Iterable[Cells]) -> None:
+    """Write posts for people to label in a spreadsheet. A new file is private, and every cell reads back as it was."""
+    with atomic(path, private=True) as draft:
+        write: Any = WRITERS[path.suffix.lower()]
+        write(draft, columns, iter(rows), for_people=True)
+
+
+def write_submission(path: Path, ids: Iterable[str], labels: Iterable[Cell]) -> None:
     """Write a shared-task submission: one TSV of ids and labels, alone in a zip."""
     with atomic(path) as draft:
         _write_zip(draft, {}, zip(ids, labels, strict=True))
@@ -56,21 +70,24 @@ def _write_zip(path: Path, _columns: Columns, rows: Iterator[Cells]) -> None:
     with zipfile.ZipFile(path, "w") as archive, io.TextIOWrapper(archive.open(member, "w"), "utf-8", newline="") as tsv:
         tsv.write("tweet_id\tlabel\n")
         for number, row in enumerate(rows, 1):
-            if re.search(r"[\t\r\n]", f"{row[0]}{row[1]}"):
+            label = write_set(row[1]) if isinstance(row[1], list) else row[1]
+            if re.search(r"[\t\r\n]", f"{row[0]}{label}"):
                 raise UserError(f"Row {number} has a tab or line break in its id or label. A submission cannot.")
-            tsv.write(f"{row[0]}\t{row[1]}\n")
+            tsv.write(f"{row[0]}\t{label}\n")
 
 
-def _as_text(cell: str | float) -> str | float:
-    return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
+def _as_text(cell: Cell) -> str | float | None:
+    return guarded(cell) if isinstance(cell, str) else write_set(cell) if isinstance(cell, list) else cell
 
 
-def _write_delimited(path: Path, columns: Columns, rows: Iterator[Cells]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
+def _write_delimited(path: Path, columns: Columns, rows: Iterator[Cells], for_people: bool = False) -> None:
+    # Excel takes a file with no byte-order mark for the system's own encoding.
+    with path.open("w", encoding="utf-8-sig" if for_people else "utf-8", newline="") as file:
         writer = csv.writer(file, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
         writer.writerow(map(_as_text, columns))
-        # Ids are what users join on, so they are never changed.
-        writer.writerows([row[0], *map(_as_text, row[1:])] for row in rows)
+        # Ids are what programs join predictions on, so there they are never changed.
+        kept = int(next(iter(columns)) == "id" and not for_people)
+        writer.writerows([*row[:kept], *map(_as_text, row[kept:])] for row in rows)
 
 
 def _write_jsonl(path: Path, columns: Columns, rows: Iterator[Cells]) -> None:
@@ -82,29 +99,35 @@ def _write_parquet(path: Path, columns: Columns, rows: Iterator[Cells]) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    schema = pa.schema({name: pa.string() if kind is str else pa.float64() for name, kind in columns.items()})
+    types = {str: pa.string(), float: pa.float64(), int: pa.int64(), list: pa.list_(pa.string())}
+    schema = pa.schema({name: types[kind] for name, kind in columns.items()})
     with pq.ParquetWriter(path, schema) as writer:
         while group := list(islice(rows, ROW_GROUP)):
             writer.write_table(pa.table(list(map(list, zip(*group, strict=True))), schema=schema))
 
 
-def _write_xlsx(path: Path, columns: Columns, rows: Iterator[Cells]) -> None:
+def _write_xlsx(path: Path, columns: Columns, rows: Iterator[Cells], for_people: bool = False) -> None:
     from openpyxl import Workbook
 
     book = Workbook(write_only=True)
-    sheet = book.create_sheet("predictions")
+    sheet = book.create_sheet("posts" if for_people else "predictions")
+    if for_people:
+        sheet.freeze_panes = "A2"
+        sheet.column_dimensions["A"].width, sheet.column_dimensions["B"].width = 22, 100
     try:
         sheet.append([_sheet_cell(sheet, name, 0) for name in columns])
         for number, row in enumerate(rows, 1):
-            sheet.append([_sheet_cell(sheet, cell, number) for cell in row])
+            sheet.append([_sheet_cell(sheet, cell, number, for_people) for cell in row])
     finally:
         # Saving is also what closes and deletes openpyxl's temporary copy of the rows.
         book.save(path)
 
 
-def _sheet_cell(sheet: Any, value: str | float, row: int) -> Any:
+def _sheet_cell(sheet: Any, value: Cell, row: int, wrapped: bool = False) -> Any:
     from openpyxl.cell import WriteOnlyCell
+    from openpyxl.styles import Alignment
 
+    value = write_set(value) if isinstance(value, list) else value
     if not isinstance(value, str):
         return value
     text = NOT_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", value)
@@ -112,6 +135,8 @@ def _sheet_cell(sheet: Any, value: str | float, row: int) -> Any:
         raise UserError(f"Row {row} does not fit a worksheet's {CELL_CHARACTERS:,} characters a cell. Write .csv.")
     cell = WriteOnlyCell(sheet, text)
     cell.data_type = "s"
+    if wrapped:
+        cell.alignment = Alignment(wrap_text=True, vertical="top")
     return cell
 
 

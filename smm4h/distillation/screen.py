@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from smm4h.base.task import Task
 from smm4h.models.files import SCREEN
 from smm4h.models.linear import LinearModel
 from smm4h.scoring.loading import Classifier
@@ -17,17 +18,17 @@ MOST_HELD_OUT = 0.2
 LEAST_SHARE = 0.3
 
 
-def hold_out(targets: np.ndarray) -> list[np.ndarray]:
+def hold_out(targets: np.ndarray, task: Task) -> list[np.ndarray]:
     """Return the rows on which to judge a screen, which are none if posts are few, and the rows to learn from."""
-    rarest = np.bincount(targets.argmax(axis=1), minlength=targets.shape[1]).min()
+    rarest = int(task.targets(task.likeliest(targets[:, : task.size])).sum(0).min())
     held = len(targets) * RAREST_POSTS // rarest if rarest * MOST_HELD_OUT >= RAREST_POSTS else 0
     return np.split(np.random.default_rng(0).permutation(len(targets)), [held])
 
 
-def least_confidence(probabilities: np.ndarray, student: np.ndarray) -> float:
+def least_confidence(probabilities: np.ndarray, student: np.ndarray, task: Task) -> float:
     """Find how sure a screen must be to stand in for the classes that the student gave to posts that neither saw."""
-    sure = probabilities.max(axis=1)
-    changes = np.sort(sure[probabilities.argmax(axis=1) != student])[::-1]
+    sure = task.confidence(probabilities)
+    changes = np.sort(sure[(task.targets(task.likeliest(probabilities)) != task.targets(student)).any(1)])[::-1]
     # The line is drawn at the last change allowed, since the next one may lie far below it by chance.
     return float(changes[CHANGES - 1] if len(changes) >= CHANGES else sure.min())
 
@@ -35,9 +36,10 @@ def least_confidence(probabilities: np.ndarray, student: np.ndarray) -> float:
 def add_screen(screen: LinearModel, unseen: list[str], folder: Path) -> float:
     """Put a screen in front of the student in `folder` if it earns its place. Return the share that it answers."""
     student = Classifier(folder)
-    probabilities = student.decision.task.probabilities(screen.logits(unseen)[0])
-    confidence = least_confidence(probabilities, student.decision.classes(student.predict_proba(unseen)))
-    if (share := float(np.mean(probabilities.max(axis=1) >= confidence))) < LEAST_SHARE:
+    task = student.decision.task
+    probabilities = task.probabilities(screen.logits(unseen)[0])
+    confidence = least_confidence(probabilities, student.decision.classes(student.predict_proba(unseen)), task)
+    if (share := float(np.mean(task.confidence(probabilities) >= confidence))) < LEAST_SHARE:
         return 0.0
     screen.save(folder / SCREEN)
     whole_posts = {"cleaning": "none", "max_length": None, "post_length": None}

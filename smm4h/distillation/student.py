@@ -1,7 +1,7 @@
 """Choosing a student, and training it on a teacher's probabilities."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -75,4 +75,4 @@ def train_student(
         fit(network, candidate, task, Examples(posts, targets), checkpoints)
     except TrainingFailed as failure:
         raise UserError(f"The student {failure}. Lower learning_rate or per_device_train_batch_size.") from failure
-    return network
+    return replace(network, model=network.model.eval())

@@ -8,7 +8,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from smm4h.base.console import escape_markdown, show
 from smm4h.models.manifest import HUB_ID, Manifest
 
-_SPLITS = {"estimate": "Expected on new posts", "validation": "Validation", "test": "Test"}
+_SPLITS = {
+    "estimate": "Expected on new posts",
+    "validation": "Validation",
+    "held_out": "Held out in folds",
+    "test": "Test",
+}
 
 
 def model_card(repo_id: str, manifest: Manifest, members: list[Manifest], own_code: bool) -> str:
@@ -37,7 +42,7 @@ def _metadata(
             task_type="text-classification",
             dataset_type="custom",
             dataset_name=show(manifest.task) + (" (model-written sample)" if manifest.sample else ""),
-            dataset_split="validation" if split == "estimate" else split,
+            dataset_split="test" if split == "test" else "validation",
             metric_type="f1",
             metric_name=f"{_SPLITS[split]}: {metric}",
             metric_value=round(values["f1"], 4),

@@ -2,7 +2,8 @@
 
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,10 +13,10 @@ import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 
 from smm4h.base.batching import batches_by_tokens
-from smm4h.base.devices import best_device
+from smm4h.base.devices import best_device, fastest_precision
 from smm4h.base.errors import damaged
 from smm4h.base.pretrained import load_weights, quiet_transformers
-from smm4h.models.packing import packed
+from smm4h.models.packing import Known, can_pack, packed
 from smm4h.models.registry import register_models
 from smm4h.models.windows import HEAD_START, Windows
 
@@ -27,7 +28,7 @@ LONGEST_TOKEN, ORDINARY_TOKEN = 64, 8
 # Slow tokenizers take quadratic time on one endless word.
 ENDLESS_WORD = re.compile(r"(?<!\S)\S{1000,}")
 # A CPU is fastest while a batch's activations fit in its cache.
-BATCH_TOKENS = {"cpu": 1536, "cuda": 32768}
+BATCH_TOKENS = {"cpu": 1536, "mps": 8192, "cuda": 32768}
 
 
 def tokenize(
@@ -73,6 +74,20 @@ def head_layers(model: PreTrainedModel) -> list[torch.nn.Linear]:
     return [part for part in model.classifier.modules() if isinstance(part, torch.nn.Linear)]
 
 
+@dataclass(frozen=True)
+class FrozenOutput:
+    """What an encoder's lowest `layers` give for rows of token ids, kept so that they are run only once."""
+
+    layers: int
+    states: Mapping[tuple[int, ...], torch.Tensor]
+
+    def of(self, rows: Sequence[Row]) -> tuple[torch.Tensor | None, int]:
+        """Return a batch's states and the layers that they stand for, which are none unless all are known."""
+        keys = [tuple(row["input_ids"]) for row in rows]
+        known = all(key in self.states for key in keys)
+        return (torch.cat([self.states[key] for key in keys]), self.layers) if known else (None, 0)
+
+
 @dataclass
 class Checkpoint:
     """The `Network` of every family that goes through the Trainer."""
@@ -81,42 +96,67 @@ class Checkpoint:
     tokenizer: PreTrainedTokenizerBase
     max_length: int
     windows: Windows | None = None
+    # Whether it scores in the device's fastest precision.
+    mixed_precision: bool = False
+    frozen: FrozenOutput | None = None
     # The fast path and the tokenizer both change state as they work. One call already uses every core.
     _busy: threading.Lock = field(default_factory=threading.Lock)
 
     def logits(self, texts: Sequence[str]) -> tuple[np.ndarray, int]:
-        """Return full-precision logits in the texts' order, and the number of texts that were cut short."""
-        device = best_device()
-        with self._busy, packed(self.model.to(device)):
+        """Return logits in the texts' order, and the number of texts that were cut short."""
+        with self.scoring():
             posts, truncated = tokenize(self.tokenizer, texts, self.max_length, self.windows)
             logits = self._window_logits(posts)
         return self.windows.pool(logits, posts) if self.windows else logits, truncated
+
+    @contextmanager
+    def scoring(self) -> Iterator[None]:
+        """Within this block the model is this thread's, on the best device and the fast path."""
+        device, width = best_device(), self.model.config.get_text_config().hidden_size
+        precision = fastest_precision(device, width) if self.mixed_precision else torch.float32
+        mixed = nullcontext() if precision == torch.float32 else torch.autocast(device, precision)
+        with self._busy, packed(self.model.to(device)), mixed:
+            yield
+
+    def inputs(self, rows: Sequence[Row]) -> dict[str, Any]:
+        """Return what the model takes on the fast path. It is sent to the device without waiting for that."""
+        inputs: dict[str, Any] = collate(self.tokenizer, rows)
+        if not can_pack(self.model):
+            return {key: value.to(self.model.device, non_blocking=True) for key, value in inputs.items()}
+        known = Known(np.array([len(row["input_ids"]) for row in rows]), *self.frozen.of(rows) if self.frozen else ())
+        return {"input_ids": inputs["input_ids"].to(self.model.device, non_blocking=True), "known": known}
 
     def training_windows(self, posts: Sequence[Post]) -> list[Row]:
         """Draw one window of each post by its weight in the post's answer, so that a step's memory is bounded."""
         long = [post for post in posts if len(post) > 1]
         found = self.windows.weights(self._window_logits(long), long, HEAD_START) if long and self.windows else []
-        weights = iter(found)
-        return [post[int(torch.tensor(next(weights) * 1.0).multinomial(1))] if post[1:] else post[0] for post in posts]
+        weights = (torch.tensor(each.mean(1)) for each in found)
+        return [post[int(next(weights).multinomial(1))] if post[1:] else post[0] for post in posts]
+
+    def batches(self, rows: Sequence[Row]) -> Iterator[list[int]]:
+        """Yield the positions of rows that are scored together."""
+        return batches_by_tokens([len(row["input_ids"]) for row in rows], BATCH_TOKENS[self.model.device.type])
 
     @torch.no_grad()
     def _window_logits(self, posts: Sequence[Post]) -> np.ndarray:
-        rows, device, training = [row for post in posts for row in post], self.model.device, self.model.training
-        logits = np.empty((len(rows), self.model.config.num_labels), dtype=np.float32)
+        rows, training = [row for post in posts for row in post], self.model.training
+        logits, batches = np.empty((len(rows), self.model.config.num_labels), dtype=np.float32), [*self.batches(rows)]
         self.model.eval()
-        for batch in batches_by_tokens([len(row["input_ids"]) for row in rows], BATCH_TOKENS[device.type]):
-            inputs = collate(self.tokenizer, [rows[index] for index in batch])
-            answer = self.model(**{key: value.to(device) for key, value in inputs.items()})
-            logits[batch] = answer.logits.float().cpu().numpy()
+        answers = [self.model(**self.inputs([rows[index] for index in batch])).logits for batch in batches]
         self.model.train(training)
+        for batch, answer in zip(batches, answers, strict=True):
+            logits[batch] = answer.float().cpu().numpy()
         return logits
 
     @torch.no_grad()
-    def calibrate(self, scale: float, bias: Sequence[float]) -> None:
-        """Make the model's own logits `scale * logits + bias`."""
+    def calibrate(self, scale: float, bias: Sequence[float]) -> bool:
+        """Make the model's own logits `scale * logits + bias`. A decoder's last layer has no bias, and cannot."""
         last = head_layers(self.model)[-1]
+        if last.bias is None:
+            return False
         last.weight.mul_(scale)
         last.bias.mul_(scale).add_(last.bias.new_tensor(bias))
+        return True
 
     @quiet_transformers()
     def save(self, folder: Path) -> None:
@@ -129,7 +169,9 @@ class Checkpoint:
             codes.write_text("".join(f"{' '.join(merge)} 1\n" for merge in self.tokenizer.bpe_ranks), encoding="utf-8")
 
 
-def load(folder: Path, max_length: int | None = None, windows: Windows | None = None) -> Checkpoint:
+def load(
+    folder: Path, max_length: int | None = None, windows: Windows | None = None, mixed: bool = False
+) -> Checkpoint:
     """Read a saved model, running neither code nor pickles from its folder."""
     register_models()
     model = load_weights(AutoModelForSequenceClassification, str(folder), use_safetensors=True)
@@ -137,4 +179,4 @@ def load(folder: Path, max_length: int | None = None, windows: Windows | None = 
     # Transformers makes an empty vocabulary for one that it does not find.
     if len(tokenizer) <= len(tokenizer.added_tokens_decoder):
         raise damaged(f"The vocabulary in {folder}")
-    return Checkpoint(model.eval(), tokenizer, max_length or tokenizer.model_max_length, windows)
+    return Checkpoint(model.eval(), tokenizer, max_length or tokenizer.model_max_length, windows, mixed)

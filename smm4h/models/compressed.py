@@ -22,7 +22,7 @@ class OnnxModel:
     independent of its neighbours, and need no padding.
     """
 
-    def __init__(self, folder: Path, max_length: int, windows: Windows | None = None) -> None:
+    def __init__(self, folder: Path, max_length: int, windows: Windows | None = None, _mixed: bool = False) -> None:
         self.max_length, self.windows = max_length, windows
         self.tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
         self.tokenizer.no_padding()

@@ -1,4 +1,4 @@
-"""The family of pretrained encoders: loading one as a classifier, with the tokenizer and the settings that suit it."""
+"""The family of pretrained encoders and decoders: loading one as a classifier, with its tokenizer and settings."""
 
 import json
 import math
@@ -17,6 +17,8 @@ from transformers import (
     PreTrainedModel,
     PreTrainedTokenizerBase,
 )
+from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES as CAUSAL
+from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES as MASKED
 
 from smm4h.base import pretrained
 from smm4h.base.errors import UserError, damaged
@@ -37,6 +39,7 @@ NARROW, SHALLOW = 512, 6
 LEARNING_RATES = {NARROW: 1.5e-4, 768: 5e-5, math.inf: 2.5e-5}
 # The embeddings' learning rate as a share of the head's, however many layers lie between.
 LOWEST_SHARE = 0.21
+LORA_RANK, LORA_RATE = 16, 5e-4
 
 
 def read_config(name: str) -> PreTrainedConfig:
@@ -50,6 +53,11 @@ def read_config(name: str) -> PreTrainedConfig:
         )
     except (OSError, ValueError) as error:
         raise UserError(f"Transformers cannot read config.json of the model {name!r}. Name a text encoder.") from error
+
+
+def _is_decoder(config: PreTrainedConfig) -> bool:
+    """Whether a model is a language model that reads from left to right, and so answers at a post's last token."""
+    return config.model_type in CAUSAL and config.model_type not in MASKED
 
 
 def read_tokenizer(name: str, **options: bool) -> PreTrainedTokenizerBase:
@@ -66,6 +74,8 @@ def check(spec: ModelSpec) -> None:
     config = read_config(spec.name)
     if type(config) not in MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING or config.is_encoder_decoder:
         raise UserError(f"{spec.name!r} is a {config.model_type}, which is no text encoder. Name a BERT or its kin.")
+    if _is_decoder(config) and spec.variant not in (None, "default"):
+        raise UserError(f"{spec.name!r} is a decoder, and the head {spec.variant!r} is for encoders. Leave it out.")
     load_weights(AutoModel, spec.name, new_head=True, config=config)
 
 
@@ -86,9 +96,12 @@ def defaults(spec: ModelSpec, texts: tuple[str, ...], max_length: int | None) ->
     # RoBERTa and its kin count positions from after the padding id.
     unused = config.pad_token_id + 1 if config.model_type in ("roberta", "xlm-roberta", "camembert", "mpnet") else 0
     rate = next(rate for widest, rate in LEARNING_RATES.items() if config.hidden_size <= widest)
+    length = min(length, getattr(config, "max_position_embeddings", length) - unused)
+    if _is_decoder(config):
+        return Defaults(LORA_RATE, length, 16, (None, 10), r_drop=False, lora_rank=LORA_RANK)
     return Defaults(
         learning_rate=rate * (2 if config.num_hidden_layers <= SHALLOW else 1),
-        max_length=min(length, getattr(config, "max_position_embeddings", length) - unused),
+        max_length=length,
         batch_size=16,
         epochs=(None, 10),
         layer_decay=round(LOWEST_SHARE ** (1 / (config.num_hidden_layers + 1)), 2),
@@ -104,6 +117,13 @@ def _tokenizer(name: str, revision: str, style: str) -> tuple[PreTrainedTokenize
     tokenizer = read_tokenizer(name, **case)
     if getattr(tokenizer, "normalization", False):
         tokenizer.normalization = tokenizer.init_kwargs["normalization"] = False
+    if _is_decoder(read_config(name)):
+        # The head reads the last token that is not padding. An end mark is one for every post, an empty one too.
+        tokenizer.add_eos_token = True
+        if tokenizer.pad_token in (None, tokenizer.eos_token):
+            tokenizer.add_special_tokens({"pad_token": "<|padding|>"})
+            return tokenizer, {tokenizer.pad_token_id: [tokenizer.eos_token_id]}
+        return tokenizer, {}
     # Every name is added, not only those in the training posts, which the vocabulary would otherwise give away.
     names = [token for token in emoji_tokens(style) if tokenizer.tokenize(token) != [token]]
     words = [" " + token.strip(":").replace("_", " ") for token in names]
@@ -137,4 +157,8 @@ def build(spec: ModelSpec, task: Task, style: str, max_length: int, dropout: flo
         layer.reset_parameters()
     tokenizer, spellings = _tokenizer(spec.name, revision(spec), style)
     _embed_new_tokens(model, spellings)
-    return Checkpoint(model if stock else add_head(model, spec.variant, list(task.labels)), tokenizer, max_length)
+    if _is_decoder(config):
+        model.config.update({"pad_token_id": tokenizer.pad_token_id, "use_cache": False})
+        # A decoder's last states are large, so a random head would start far from any answer.
+        torch.nn.init.zeros_(head_layers(model)[-1].weight)
+    return Checkpoint(model if stock else add_head(model, spec.variant, task), tokenizer, max_length)

@@ -21,8 +21,8 @@ class Network(Protocol):
     def logits(self, texts: Sequence[str]) -> tuple["np.ndarray", int]:
         """Return (rows, classes) logits for cleaned posts, and the number of posts that were cut short."""
 
-    def calibrate(self, scale: float, bias: Sequence[float]) -> None:
-        """Make the logits `scale * logits + bias`."""
+    def calibrate(self, scale: float, bias: Sequence[float]) -> bool:
+        """Make the logits `scale * logits + bias`, or return False and change nothing if its last layer has no bias."""
 
     def save(self, folder: Path) -> None:
         """Write what the family's `load` reads."""
@@ -40,14 +40,15 @@ class Defaults:
     patience: int = 0
     # Whether a single training can afford to pass each post twice.
     r_drop: bool = True
+    lora_rank: int = 0
 
 
 @dataclass(frozen=True)
 class Family:
-    """A kind of model. Its module is imported on first use, and has `load(folder, max_length, windows)`.
+    """A kind of model. Its module is imported on first use, and has `load(folder, max_length, windows, mixed)`.
 
     With `uses_trainer` it also has `check(spec)`, `revision(spec)`, `defaults(spec, texts, max_length)` and
-    `build(spec, task, style, max_length, dropout)`. Otherwise it has `fit(texts, targets)`.
+    `build(spec, task, style, max_length, dropout)`. Otherwise it has `fit(texts, outcomes, task)`.
     """
 
     module: str

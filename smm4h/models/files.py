@@ -7,6 +7,8 @@ from smm4h.models.families import FAMILIES
 
 MANIFEST = "smm4h.json"
 SCREEN = "screen"
+# Which posts a model learnt from. It goes with local copies, and is never uploaded.
+SEEN = "seen.npy"
 SETTINGS = ("config.json", "tokenizer_config.json", "special_tokens_map.json")
 TOKENIZER = (
     *("tokenizer.json", "added_tokens.json", "vocab.json", "vocab.txt", "merges.txt", "bpe.codes"),
@@ -24,4 +26,4 @@ PART = re.compile(rf"members/\d+|{SCREEN}")
 def is_model_file(path: str) -> bool:
     """Whether smm4h could have written a file with this path inside a model's folder."""
     folder, _, name = path.rpartition("/")
-    return (name in LOADED or name in CODE) and bool(not folder or PART.fullmatch(folder))
+    return (name in (*LOADED, SEEN) or name in CODE) and bool(not folder or PART.fullmatch(folder))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import load_file, save
 
+from smm4h.base.task import Task
 from smm4h.models.families import KINDS
 from smm4h.models.ngrams import BUCKETS, Counts, count_ngrams
 
@@ -39,10 +40,11 @@ class LinearModel:
             sums = [np.bincount(block.row, values * weight[columns], block.rows) for weight in self.weight]
             yield np.stack(sums, axis=1) + self.bias
 
-    def calibrate(self, scale: float, bias: Sequence[float]) -> None:
+    def calibrate(self, scale: float, bias: Sequence[float]) -> bool:
         """Make the model's own logits `scale * logits + bias`."""
         self.weight = (scale * self.weight).astype(np.float32)
         self.bias = (scale * self.bias + np.asarray(bias)).astype(np.float32)
+        return True
 
     def save(self, folder: Path) -> None:
         """Write the weights into `folder`."""
@@ -61,8 +63,8 @@ def load(folder: Path, *_: object) -> LinearModel:
     return model
 
 
-def fit(texts: Sequence[str], targets: np.ndarray) -> LinearModel:
-    """Fit to `targets` of shape (rows, classes): one-hot, weighted or soft."""
+def fit(texts: Sequence[str], outcomes: np.ndarray, task: Task) -> LinearModel:
+    """Fit to the true outcomes of a task, which may be weighted or soft."""
     from scipy import sparse
 
     blocks = list(count_ngrams(texts))
@@ -70,7 +72,12 @@ def fit(texts: Sequence[str], targets: np.ndarray) -> LinearModel:
     # An n-gram of a single post teaches nothing, and its weight would be a trace of that post.
     idf = np.where(posts_with > 1, 1 + np.log((1 + len(texts)) / (1 + posts_with)), 0).astype(np.float32)
     parts = [sparse.csr_array((_tf_idf(b, idf), (b.row, b.bucket)), shape=(b.rows, BUCKETS)) for b in blocks]
-    weight, bias = _regress(sparse.vstack(parts)[:, _in_use(idf)], targets)
+    features = sparse.vstack(parts)[:, _in_use(idf)]
+    if task.multi_label:
+        pairs = (_regress(features, outcomes[:, [task.size + label, label]]) for label in range(task.size))
+        weight, bias = map(np.array, zip(*((2 * weight[1], 2 * bias[1]) for weight, bias in pairs), strict=True))
+    else:
+        weight, bias = _regress(features, outcomes)
     return LinearModel(idf, np.ascontiguousarray(weight, np.float32), bias.astype(np.float32))
 
 

@@ -15,6 +15,7 @@ from smm4h.models.families import KINDS
 from smm4h.models.files import MANIFEST, TOKENIZER, WEIGHTS
 from smm4h.models.windows import Windows
 from smm4h.selection.decision import Decision
+from smm4h.selection.operating_points import Curve
 
 HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
@@ -33,15 +34,18 @@ class Manifest(BaseModel):
     labels: list[str]
     metric: Metric
     positive: str | None = None
+    multi_label: bool = False
     cleaning: str = "none"
     max_length: int | None = None
     post_length: int | None = None
+    mixed_precision: bool = False
     base_models: list[str] = []
     members: list[Member] = []
     scale: float = 1.0
     bias: list[float] | None = None
     offsets: list[float] | None = None
-    confusion: list[list[float]] | None = None
+    curves: dict[str, Curve] = {}
+    from_sheet: bool = False
     layout: dict[str, Any] = {}
     task: str = "custom"
     sample: bool = False
@@ -53,7 +57,7 @@ class Manifest(BaseModel):
     @model_validator(mode="after")
     def _check_parts_agree(self) -> "Manifest":
         classes = len(self.labels)
-        rows = [self.bias, self.offsets, self.confusion, *(self.confusion or [])]
+        rows = [self.bias, self.offsets]
         if classes < 2 or len(set(self.labels)) < classes or {len(row) for row in rows if row is not None} - {classes}:
             raise ValueError("labels must be two or more distinct names, and the arrays must match them")
         if self.positive not in (None, *self.labels) or self.kind not in (["ensemble"] if self.members else KINDS):
@@ -64,7 +68,7 @@ class Manifest(BaseModel):
     def decision(self) -> Decision:
         """What turns the answers of the members, or of a single model, into probabilities and labels."""
         weights, zeros = tuple(member.weight for member in self.members) or (1.0,), [0.0] * len(self.labels)
-        task = Task.of(self.labels, self.metric, self.positive)
+        task = Task.of(self.labels, self.metric, self.positive, self.multi_label)
         return Decision(task, weights, self.scale, tuple(self.bias or zeros), tuple(self.offsets or zeros))
 
     @property

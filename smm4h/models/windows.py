@@ -50,14 +50,14 @@ class Windows:
         return [short[0], *halves, short[-1]] if max_length // 2 > SHORTEST else short
 
     def weights(self, logits: np.ndarray, posts: Sequence[Sequence], head_start: float = 0) -> list[np.ndarray]:
-        """Return the weight of each post's windows, given the logits of all the windows in order."""
+        """Return the weight of each post's windows, for each class or for all, given their logits in order."""
         edges, logits = np.cumsum([0, *map(len, posts)]), logits.copy()
-        logits[np.union1d(edges[:-1], edges[1:] - 1), self.task.positive] += head_start
+        logits[np.union1d(edges[:-1], edges[1:] - 1)[:, None], self.task.scored] += head_start
         return [self.task.window_weights(logits[start:end]) for start, end in pairwise(edges)]
 
     def pool(self, logits: np.ndarray, posts: Sequence[Sequence]) -> np.ndarray:
         """Return each post's logits."""
         if len(logits) == len(posts):
             return logits
-        weighted = logits * np.concatenate(self.weights(logits, posts))[:, None]
+        weighted = logits * np.concatenate(self.weights(logits, posts))
         return np.add.reduceat(weighted, list(accumulate(map(len, posts[:-1]), initial=0)))

@@ -16,7 +16,8 @@ from smm4h.training.plan import STAGES
 # The keys concerned, as a pattern; whether they are idle; and why.
 Reason = tuple[str, object, str]
 ONLY_IN_RUNS = (
-    r"(augment|search|scout)\..*|select\.(cand.*|multi.*|report_test|title)|ensemble\.(enabled|method|pool.*)|sample"
+    r"(augment|search|adapt|scout)\..*|select\.(cand.*|multi.*|report_test|title)"
+    r"|ensemble\.(enabled|method|pool.*)|sample"
 )
 
 
@@ -34,7 +35,8 @@ def _errors(recipe: Recipe, single: bool) -> list[Reason]:
         (r"ensemble\.method", method != recipe.ensemble.method, "the best single model ships. Add --set ensemble=true"),
         (r"ensemble\.threshold", not recipe.calibrates(method), "it needs calibration. Add --set calibrate=true"),
         (r"ensemble\.pool", recipe.ensemble.pool == "search" not in models, "the search is off"),
-        (r"search\..*", not tuned, "no candidate has training settings to tune"),
+        (r"training\.(freeze|lora_rank)", not any(family.pretrained for family in families), "no model is pretrained"),
+        (r"(search|adapt)\..*", not tuned, "no candidate has training settings to tune"),
         (r"scout\..*", not (models.get("clean") or models.get("augment")), "no stage has an encoder and a scout.model"),
         *((rf"{section}\..*", True, "no candidate is of that family") for section in sections),
         (r"augment\.(paraph|forw|backw).*", "paraphrase" not in str(augment.options), "no option uses paraphrases"),

@@ -18,8 +18,8 @@ from matplotlib.ticker import MaxNLocator
 from smm4h.report.diagnostics import Curve, Reliability
 
 BLUE, ORANGE, GREY, RED = "#1f5fa8", "#d9730d", "#a7b0ba", "#b3362b"
-_CLASS_COLOURS = (BLUE, ORANGE, "#16876b", "#9a4fa6", RED)
-_STYLE = {
+CLASS_COLOURS = (BLUE, ORANGE, "#16876b", "#9a4fa6", RED)
+STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "smm4h",
     "font.size": 9,
@@ -51,7 +51,7 @@ class Chart:
 def _drawing(x_label: str, y_label: str) -> Iterator[tuple[Axes, Chart]]:
     """Yield axes to draw on, and the chart that holds the picture once the block ends."""
     chart = Chart()
-    with matplotlib.style.context(["default", _STYLE]):
+    with matplotlib.style.context(["default", STYLE]):
         figure = Figure(figsize=(4.9, 3.2))
         axes = figure.add_axes((0.125, 0.135, 0.86, 0.845), xlabel=x_label, ylabel=y_label)
         yield axes, chart
@@ -61,11 +61,11 @@ def _drawing(x_label: str, y_label: str) -> Iterator[tuple[Axes, Chart]]:
 
 
 def search_chart(trials: list[dict[str, Any]]) -> Chart:
-    """Draw each trial's validation F1 in the order tried, under the best so far."""
+    """Draw each trial's held-out F1 in the order tried, under the best so far."""
     order = np.arange(1, len(trials) + 1)
     scores = 100 * np.array([trial["f1"] for trial in trials], dtype=float)
     status = np.array([trial["status"] for trial in trials])
-    with _drawing("Trial, in the order tried", "Validation F1 (%)") as (axes, chart):
+    with _drawing("Trial, in the order tried", "Held-out F1 (%)") as (axes, chart):
         best = np.fmax.accumulate(np.where(status == "finished", scores, np.nan))
         axes.step(order, best, where="post", color=ORANGE)
         chart.legend.append(("━", ORANGE, "best so far"))
@@ -84,7 +84,7 @@ def search_chart(trials: list[dict[str, Any]]) -> Chart:
 def size_chart(points: list[dict[str, Any]]) -> Chart:
     """Draw an ensemble's F1 by its size, on the rows that chose it and on rows that did not."""
     sizes = [point["size"] for point in points]
-    lines = ("validation", ORANGE, "on the rows that chose it"), ("held_out", BLUE, "on held-out rows")
+    lines = ("validation", ORANGE, "on the rows that chose it"), ("held_out", BLUE, "on other rows")
     with _drawing("Models in the ensemble", "F1 (%)") as (axes, chart):
         for key, colour, name in lines:
             axes.plot(sizes, 100 * np.array([point[key] for point in points], dtype=float), "o-", color=colour)
@@ -103,11 +103,11 @@ def _count_along(axes: Axes, last: int) -> None:
 def precision_recall_chart(curves: dict[int, Curve], scores: np.ndarray, names: list[str]) -> Chart:
     """Draw each class's curve, with a dot where the model operates. Of many classes, the hardest get the colours."""
     hardest = sorted(curves, key=lambda index: curves[index].average_precision)
-    named, others = hardest[: len(_CLASS_COLOURS)], hardest[len(_CLASS_COLOURS) :]
+    named, others = hardest[: len(CLASS_COLOURS)], hardest[len(CLASS_COLOURS) :]
     with _drawing("Recall (%)", "Precision (%)") as (axes, chart):
         for index in others:
             axes.step(100 * curves[index].recall, 100 * curves[index].precision, where="post", color=GREY, lw=0.5)
-        for index, colour in zip(named, _CLASS_COLOURS, strict=False):
+        for index, colour in zip(named, CLASS_COLOURS, strict=False):
             curve, (precision, recall, *_) = curves[index], 100 * scores[index]
             axes.step(100 * curve.recall, 100 * curve.precision, where="post", color=colour)
             axes.plot(recall, precision, "o", color=colour, ms=8, mec="white", zorder=3)

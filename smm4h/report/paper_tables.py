@@ -1,22 +1,36 @@
 """A run's own versions of the papers' tables. A candidate is scored as it would ship alone."""
 
 from statistics import mean, stdev
+from typing import Any
 
 import numpy as np
 
 from smm4h.base.console import Cell
-from smm4h.base.task import Task
+from smm4h.data.posts import Posts
+from smm4h.report.diagnostics import Answers
 from smm4h.report.tables import Table
 from smm4h.selection.settings import Method
 from smm4h.selection.uncertainty import paired_gain
 from smm4h.training.leaderboard import Comparison, Entry, Leaderboard
 from smm4h.training.systems import System
 
-COLUMNS = ["P", "R", "F1"]
+COLUMNS = ["Precision", "Recall", "F1"]
 SCORES = ("precision", "recall", "f1")
 SEARCH_ROWS = 10
 PAPER_METHODS: dict[Method, str] = {"best": "Best single", "all": "All", "top-5": "Top-5", "power-set": "Power set"}
-TITLES = {"clean": "Cleaning", "augment": "Augmentation, before the clean stage (Table 6)"}
+TITLES = {
+    "clean": "Raw and cleaned text",
+    "augment": "Ways to balance and add posts",
+    "adapt": "Ways to learn from unlabelled posts",
+}
+REMARKS = {
+    "augment": "These are compared on the text as it was before the clean stage, as in Table 6 of Aji et al.",
+    "adapt": "Pseudo-labels are the best models' answers. Masked words continue the encoder's pretraining.",
+}
+NOT_RUN = {
+    "augment": "Not run: there were no paraphrases. Set augment.paraphrases, or augment.forward and backward.",
+    "adapt": "Not run: the model is no encoder that learnt from masked words.",
+}
 
 
 def _cells(*seeds: dict[str, float]) -> list[Cell]:
@@ -28,11 +42,17 @@ def _cells(*seeds: dict[str, float]) -> list[Cell]:
     return cells
 
 
+def _judges(board: Leaderboard) -> str:
+    count, folds = len(board.corpus.held_rows()), board.corpus.fold_count
+    return f"{count:,} validation posts" if folds == 1 else f"{count:,} posts, held out in {folds} folds"
+
+
 def _gain(board: Leaderboard, before: np.ndarray | None, after: np.ndarray | None) -> list[Cell]:
     if before is None or after is None:
         return [None, None]
-    gain, clear = paired_gain(before, after, board.corpus.held_out()[1], board.corpus.task)
-    return [f"{100 * gain:+.1f}", "yes" if clear else "no"]
+    corpus, rows = board.corpus, board.corpus.held_rows()
+    found = paired_gain(before, after, corpus.classes[rows], corpus.groups[rows], corpus.task)
+    return [f"{100 * found['gain']:+.1f}", "yes" if found["p"] < 0.05 else "no"]
 
 
 def _stages(board: Leaderboard, system: System) -> Table:
@@ -42,39 +62,40 @@ def _stages(board: Leaderboard, system: System) -> Table:
         before, after = board.entries[comparison.before], board.entries[comparison.after]
         chosen = after.candidate
         choices = {"select": str(chosen.model), "clean": chosen.cleaning, "augment": chosen.augmentation}
-        choice = choices.get(comparison.stage, f"trial {after.key[:6]}") + " (scout)" * bool(chosen.scout_rows)
+        choices["adapt"] = str(chosen.adaptation or "none")
+        choice = choices.get(
+            comparison.stage, "no change" if after is before else f"trial {after.key[:6]}"
+        ) + " (scout)" * bool(chosen.scout_rows)
         gain = _gain(board, before.predict(), after.predict())
         rows.append([f"+ {comparison.stage.title()}", choice, *_cells(after.scores), *gain])
         last = last if chosen.scout_rows else after
     method, count = system.rule.method, len(system.members)
     names: list[Cell] = ["Shipped" if method == "best" else "+ Ensemble", f"{method}, {count} model{'s' * (count > 1)}"]
-    rows.append([*names, *_cells(system.validation), *_gain(board, last.predict(), system.predicted)])
-    note = "Validation scores. A gain is clear if a paired bootstrap's 95% interval leaves out zero."
+    rows.append([*names, *_cells(system.held_out), *_gain(board, last.predict(), system.predicted)])
+    note = f"Scores on {_judges(board)}. A gain is clear of noise if a paired randomisation test gives p < 0.05."
     if board.plan.judge == "brier":
         note += " Stages choose by Brier score, so F1 can fall."
+    if board.plan.select.seeds > 1:
+        note += " Each row is one seed's model, where the table of models gives means."
     if any(entry.candidate.scout_rows for entry in board.entries.values()):
         note += " A scout is a small model on a subsample, and its gain is over the same scout."
     if board.corpus.task.metric != "binary":
-        macro, micro = (100 * system.validation[f"{kind}_f1"] for kind in ("macro", "micro"))
+        macro, micro = (100 * system.held_out[f"{kind}_f1"] for kind in ("macro", "micro"))
         note += f" The shipped model's macro F1 is {macro:.1f} and its micro F1 {micro:.1f}."
-    return Table("stages", "Stages (Table 3)", ["Stage", "Choice", *COLUMNS, "Gain", "Clear"], rows, note)
+    return Table("stages", "What each stage added", ["Stage", "Choice", *COLUMNS, "Gain", "Clear of noise"], rows, note)
 
 
-def _test_scores(board: Leaderboard, entry: Entry, test: list[str | None]) -> dict[str, float]:
+def _test_scores(board: Leaderboard, entry: Entry, test: Posts | None) -> dict[str, float]:
     found = [each for folder in entry.folders if (each := board.extra_probabilities(folder)) is not None]
-    predicted = entry.predict(np.mean(found, axis=0)) if found else None
-    return {} if predicted is None else score_labelled(predicted, test, board.corpus.task)
+    if not (found and entry.decision and test):
+        return {}
+    return Answers.of(test, entry.decision.probabilities(np.mean(found, axis=0)[None]), entry.decision).scores()
 
 
-def score_labelled(predicted: np.ndarray, labels: list[str | None], task: Task) -> dict[str, float]:
-    """Score predictions on the rows that have a label. With none, there are no scores."""
-    known = {row: task.labels.index(label) for row, label in enumerate(labels) if label}
-    return task.scores(predicted[list(known)], np.array(list(known.values()))) if known else {}
-
-
-def _options(board: Leaderboard, comparison: Comparison, test: list[str | None]) -> Table:
+def _options(board: Leaderboard, comparison: Comparison, test: Posts | None) -> Table:
     """One row for each option of a stage. Every seed that has scores counts, a collapsed one too."""
-    stage, rows, notes = comparison.stage, [], []
+    stage, rows = comparison.stage, []
+    notes = [REMARKS[stage]] if stage in REMARKS else []
     for option, keys in comparison.options.items():
         entries = [board.entries[key] for key in keys]
         name = str(entries[0].candidate.model) if stage == "select" else option
@@ -85,9 +106,11 @@ def _options(board: Leaderboard, comparison: Comparison, test: list[str | None])
     if (seeds := max(map(len, comparison.options.values()))) > 1:
         notes.append(f"Mean and standard deviation over {seeds} seeds.")
     if not all(comparison.options.values()):
-        notes.append("Not run: there were no paraphrases. Set augment.paraphrases, or augment.forward and backward.")
+        notes.append(NOT_RUN[stage])
     columns = ["Model"] if stage == "select" else ["Option", *["Rows"] * (stage == "augment")]
-    columns += COLUMNS + [f"Test {column}" for column in COLUMNS if board.also_score]
+    columns += COLUMNS + [
+        f"Test {column if column == 'F1' else column.lower()}" for column in COLUMNS if board.also_score
+    ]
     title = board.plan.select.title if stage == "select" else TITLES.get(stage, stage.title())
     return Table(stage, title, columns, rows, " ".join(notes))
 
@@ -103,22 +126,30 @@ def _search(board: Leaderboard, comparison: Comparison) -> Table:
         rows.append([entry.key[:6], *settings, str(training.seed), *_cells(entry.scores)])
     stopped = sum(entry.result.status == "stopped" for entry in entries)
     failed = len(entries) - len(finished) - stopped
-    note = f"{len(entries)} trials: {len(finished)} finished, {stopped} stopped early, {failed} failed."
-    columns = ["Trial", "Model", "BS", "OP", "LR", "EPS", "WD", "Seed", *COLUMNS]
-    return Table("search", "Search (Table 8)", columns, rows, note)
+    note = f"Of the trials, {len(finished)} finished, {stopped} stopped early, {failed} failed."
+    columns = ["Trial", "Model", "Batch", "Optimizer", "Learning rate", "Epsilon", "Weight decay", "Seed", *COLUMNS]
+    return Table("search", "The best training settings that the search tried", columns, rows, note)
 
 
 def _ensembles(system: System, rivals: list[System]) -> Table:
     def row(name: str, each: System) -> list[Cell]:
         name += ", calibrated" * each.rule.calibrate + " (best found, not proven)" * (not each.decision.proven)
-        return [name, len(each.members), *_cells(each.validation), each.estimate.f1]
+        return [name, len(each.members), *_cells(each.held_out), each.estimate.f1]
 
     rows = [*(row(PAPER_METHODS[x.rule.method], x) for x in rivals), row(f"Shipped: {system.rule.method}", system)]
-    note = "Expected F1 repeats each method on folds of the validation posts, and scores the posts left out."
-    return Table("ensemble", "Ensembles (Table 9)", ["Method", "Models", *COLUMNS, "Expected F1"], rows, note)
+    note = "Expected F1 repeats each method on a part of these posts, and scores it on the rest."
+    return Table("ensemble", "Ways to combine the models", ["Method", "Models", *COLUMNS, "Expected F1"], rows, note)
 
 
-def paper_tables(board: Leaderboard, system: System, rivals: list[System], test: list[str | None]) -> list[Table]:
-    """Return the stage table, then one for each stage that ran. The numbers are those of Aji et al."""
+def _later(later: dict[str, Any]) -> Table:
+    rows: list[list[Cell]] = [[f"{later['training_posts']:,} earlier posts", later["f1"]]]
+    rows += [["The other folds, of any time", later["f1_in_folds"]]] * (later["f1_in_folds"] is not None)
+    note = f"{later['model']} alone, scored on the {later['posts']:,} labelled posts from {later['from']} on."
+    return Table("later", "On posts later than the training posts", ["Trained on", "F1"], rows, note)
+
+
+def paper_tables(board: Leaderboard, system: System, rivals: list[System], test: Posts | None) -> list[Table]:
+    """Return the stage table, then one for each stage that ran."""
     tables = [_search(board, x) if x.stage == "search" else _options(board, x, test) for x in board.comparisons]
-    return [_stages(board, system), *tables, *([_ensembles(system, rivals)] if rivals else [])]
+    tables += [_ensembles(system, rivals)] if rivals else []
+    return [_stages(board, system), *tables, *([_later(board.later)] if board.later else [])]

@@ -11,7 +11,7 @@ from smm4h.base.formats import read_stored
 from smm4h.base.settings import validated
 from smm4h.base.storage import standing
 from smm4h.data.layout import Layout
-from smm4h.data.posts import stream_posts
+from smm4h.data.reading import stream_posts
 from smm4h.data.splits import SAVED, open_splits
 from smm4h.distillation.settings import Compression
 from smm4h.hub.settings import Push
@@ -47,7 +47,7 @@ def reopen(folder: Path, settings: dict[str, Any]) -> Run:
         raise UserError(f"Changing {', '.join(changed)} takes training. Use `smm4h run` with the same --out.")
     check_effects(wanted, given, [], STAGES[-1])
     if recipe.refit:
-        say("A refit takes training, so these members have not seen the validation posts. `smm4h run` refits them.")
+        say("A refit takes training, so these members are the ones that were compared. `smm4h run` refits them.")
     request = replace(request, until=STAGES[-1], settings=dict(flattened(request.settings) + flattened(settings)))
     run = Run.of(folder, request, wanted, record["splits"])
     run.board.restore(record)
@@ -73,6 +73,7 @@ def compress_run(folder: Path, out: Path, unlabelled: Path | None, settings: dic
     texts = record["splits"].unlabelled.texts if record["splits"].unlabelled else []
     if unlabelled:
         texts = (row.text for row in stream_posts(unlabelled, layout_for(unlabelled, teacher.manifest, reading)))
+    seen_all = record["recipe"].refit or bool(record["splits"].folds)
     from smm4h.distillation.compress import compress
 
-    return compress(teacher, record["splits"], texts, wanted, record["recipe"].refit, out)
+    return compress(teacher, record["splits"], texts, wanted, seen_all, out)

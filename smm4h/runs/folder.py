@@ -12,9 +12,10 @@ from smm4h.base.storage import atomic, claim, clear_drafts, files_under, is_clai
 from smm4h.models.files import is_model_file
 
 SUMMARY, RECORD, SUBMISSION, REPORT = "summary.json", "run.json", "submission.zip", "report.html"
+DOUBTFUL = "doubtful_labels.csv"
 # The summary is put in place last, so that it never speaks for results that are not there yet.
-RESULTS = ("posts", RECORD, "model", SUBMISSION, REPORT, "tables.md", "tables.tex", SUMMARY)
-PRIVATE = ("posts", RECORD, REPORT)
+RESULTS = ("posts", RECORD, "model", SUBMISSION, REPORT, DOUBTFUL, "tables.md", "tables.tex", SUMMARY)
+PRIVATE = ("posts", RECORD, REPORT, DOUBTFUL)
 
 
 @contextmanager

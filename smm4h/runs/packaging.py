@@ -10,9 +10,13 @@ from smm4h.base.checksums import SEAL, fingerprint, is_sealed, seal
 from smm4h.base.console import say
 from smm4h.base.storage import atomic, link
 from smm4h.base.task import Task
+from smm4h.data.assembly import Splits
 from smm4h.models.manifest import Manifest, Member
+from smm4h.models.seen import save_seen
 from smm4h.recipe.schema import Recipe
 from smm4h.scoring.loading import Classifier
+from smm4h.selection.operating_points import held_out_curves
+from smm4h.training.corpus import Corpus
 from smm4h.training.systems import Refit, System
 from smm4h.training.trial import Candidate
 from smm4h.training.trial_folder import TrialFolder
@@ -30,7 +34,8 @@ class Part(NamedTuple):
         model, style = self.candidate.model, self.candidate.cleaning
         lengths = self.candidate.training.model_dump(include={"max_length", "post_length"})
         base_models = [model.public_name] if model.family.pretrained else []
-        return shared.but(kind=model.family.kind, cleaning=style, base_models=base_models, **lengths)
+        own = {"cleaning": style, "base_models": base_models, "mixed_precision": self.candidate.mixed_precision}
+        return shared.but(kind=model.family.kind, **own, **lengths)
 
     def probabilities(self, texts: list[str], shared: Manifest) -> np.ndarray:
         """Score posts, once however often the ensemble is chosen again."""
@@ -58,19 +63,22 @@ def shared_manifest(recipe: Recipe, task: Task, sample: bool) -> Manifest:
     """Return what the manifests of all a run's models share. Each then takes its own kind."""
     positive = task.labels[task.positive] if task.metric == "binary" else None
     about = {"layout": recipe.data.model_dump(exclude_defaults=True), "task": recipe.name, "sample": sample}
-    return Manifest.model_construct(None, labels=[*task.labels], metric=task.metric, positive=positive, **about)
+    about |= {"metric": task.metric, "positive": positive, "multi_label": task.multi_label}
+    return Manifest.model_construct(None, labels=[*task.labels], **about)
 
 
 def write_model(system: System, parts: list[Part], shared: Manifest, folder: Path) -> Manifest:
     """Write the weights, and return the manifest that is still to be saved beside them."""
     decision, first = system.decision, parts[0]
+    calibration = {"scale": decision.scale, "bias": list(decision.bias)}
     folder.mkdir()
     if len(parts) == 1:
         # The last layer takes the thresholds too, so that plain Transformers gives our labels. The bias takes them out.
         network = first.candidate.model.family.code.load(first.trial.weights)
-        network.calibrate(decision.scale, np.add(decision.bias, decision.offsets).tolist())
+        if network.calibrate(decision.scale, np.add(decision.bias, decision.offsets).tolist()):
+            calibration = {"bias": [-offset for offset in decision.offsets]}
         network.save(folder)
-        manifest = first.described(shared).but(bias=[-offset for offset in decision.offsets])
+        manifest = first.described(shared)
     else:
         members = [Member(folder=f"members/{number}", weight=part.weight) for number, part in enumerate(parts, 1)]
         for member, part in zip(members, parts, strict=True):
@@ -80,7 +88,18 @@ def write_model(system: System, parts: list[Part], shared: Manifest, folder: Pat
                 (link if file.suffix == ".safetensors" else shutil.copyfile)(file, folder / member.folder / file.name)
             part.described(shared).save(folder / member.folder)
         base_models = sorted({name for part in parts for name in part.described(shared).base_models})
-        calibration = {"scale": decision.scale, "bias": list(decision.bias)}
-        manifest = shared.but(kind="ensemble", members=members, base_models=base_models, **calibration)
-    confusion = system.estimate.confusion.tolist()
-    return manifest.but(offsets=list(decision.offsets), scores=system.scores, confusion=confusion)
+        manifest = shared.but(kind="ensemble", members=members, base_models=base_models)
+    return manifest.but(offsets=list(decision.offsets), **calibration)
+
+
+def with_held_out(
+    manifest: Manifest, system: System, corpus: Corpus, splits: Splits, refit: bool, folder: Path
+) -> Manifest:
+    """Add what the held-out posts showed, and record beside the weights which posts those have learnt from."""
+    rows, probabilities = corpus.held_rows(), np.full((len(corpus.texts), corpus.task.size), np.nan)
+    probabilities[rows] = system.probabilities
+    learnt = len(corpus.texts) if refit else len(splits.learnt)
+    save_seen(folder, corpus.texts[:learnt], probabilities[:learnt])
+    curves = held_out_curves(system.probabilities, corpus.classes[rows], corpus.groups[rows], corpus.task)
+    scores = system.scores(corpus, len(splits.valid))
+    return manifest.but(curves=curves, scores=scores, from_sheet="picked" in splits.train.context)

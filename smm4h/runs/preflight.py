@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
 from smm4h.base.console import say
 from smm4h.base.errors import Check, UserError, check_all
 from smm4h.base.pretrained import locate
+from smm4h.data.assembly import Needs, Splits
+from smm4h.data.dates import choose_reading, read_time
 from smm4h.data.files import find_entry
 from smm4h.data.paraphrases import paraphrases_from_file
-from smm4h.data.splits import Splits, load_splits, sample_folder
+from smm4h.data.splits import load_splits, sample_folder
 from smm4h.hub.transfer import check_push
 from smm4h.models.families import ModelSpec
 from smm4h.models.languages import check_readable, tokens_saved
@@ -102,10 +105,14 @@ def read_and_check(read: Callable[[], Splits], checks: Callable[[list[Splits]], 
 def preflight(request: Request) -> tuple[Request, Splits]:
     """Return the request as it suits the posts, and the posts, once all that the run needs is known to be sound."""
     recipe = request.load()
+    needs = Needs(recipe.metric == "binary", recipe.folds or 1, recipe.folds or 1)
 
     def read() -> Splits:
         nonlocal request
-        splits = load_splits(_data_folder(request, recipe), recipe.data, recipe.metric == "binary")
+        splits = load_splits(_data_folder(request, recipe), recipe.data, needs)
+        read_times(splits, recipe)
+        if recipe.adapt.enabled and not splits.unlabelled and "adapt.enabled" in given_keys(request.settings):
+            raise UserError("adapt has no effect: the data folder has no file named unlabelled.")
         labelled = splits.test and any(splits.test.labels)
         if recipe.select.report_test and not labelled and "select.report_test" in given_keys(request.settings):
             raise UserError("select.report_test has no effect: there is no labelled test file.")
@@ -124,9 +131,23 @@ def find_paraphrases(request: Request, recipe: Recipe, splits: Splits) -> Paraph
     if augment.forward and augment.backward and not augment.paraphrases:
         say("Back-translating the training posts")
         prefixes = augment.forward_prefix, augment.backward_prefix
-        return back_translate(splits.train.texts, augment.forward, augment.backward, *prefixes)
+        return back_translate(splits.learnt.texts, augment.forward, augment.backward, *prefixes)
     file = augment.paraphrases or (data.is_dir() and find_entry(data, "paraphrases"))
-    return paraphrases_from_file(Path(file), splits.train) if file else Paraphrases()
+    return paraphrases_from_file(Path(file), splits.learnt) if file else Paraphrases()
+
+
+def read_times(splits: Splits, recipe: Recipe) -> list[datetime | None]:
+    """Return when each labelled post was written, or nothing if the recipe names no column of times."""
+    if (column := recipe.data.time_column) in (None, "none"):
+        return []
+    readings = list(map(read_time, (splits.train + splits.valid).cells("time")))
+    chosen = choose_reading(readings, recipe.data.dates, f"the column {column!r}")
+    times = [each[chosen] for each in readings]
+    if len(set(times) - {None}) < 2 or 2 * times.count(None) > len(times):
+        raise UserError(
+            f"time_column: most cells of {column!r} are no dates, or all are the same. Name another column."
+        )
+    return times
 
 
 def announce(splits: Splits) -> None:

@@ -4,6 +4,7 @@ import shlex
 from dataclasses import dataclass, field
 from typing import Any
 
+from smm4h.base.cluster import cluster_has_gpus
 from smm4h.base.errors import UserError, hint
 from smm4h.recipe.effects import check_effects
 from smm4h.recipe.loading import given_keys, load_recipe, own_keys
@@ -22,7 +23,15 @@ class Request:
     settings: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def checked(cls, recipe: str, preset: str | None, data: str | None, until: str | None, settings: dict) -> "Request":
+    def checked(
+        cls,
+        recipe: str,
+        preset: str | None,
+        data: str | None,
+        until: str | None,
+        settings: dict,
+        ray: str | None = None,
+    ) -> "Request":
         """Check the recipe, then choose a preset if none was named. Only that step can need torch."""
         if until and until not in STAGES:
             raise UserError(f"There is no stage {until!r}. {hint(until, STAGES)}")
@@ -31,10 +40,12 @@ class Request:
             raise UserError(f"The recipe {recipe} has no sample. Give it a folder of posts with --data.")
         if data and "sample" in given:
             raise UserError("sample has no effect: the run reads --data.")
-        if data and not preset:
+        if data and not preset and ray not in (None, "local"):
+            preset = "gpu" if cluster_has_gpus(str(ray)) else "cpu"
+        elif data and not preset:
             from smm4h.base.devices import best_device
 
-            preset = "cpu" if best_device() == "cpu" else "gpu"
+            preset = "gpu" if best_device() == "cuda" else "cpu"
         request = cls(recipe, preset or "quick", data, until or STAGES[-1], settings)
         check_effects(request.load(), given, own_keys(recipe, request.preset), request.until)
         return request

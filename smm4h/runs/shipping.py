@@ -9,15 +9,17 @@ import numpy as np
 from smm4h.base.checksums import digest
 from smm4h.base.console import say
 from smm4h.base.formats import write_stored
-from smm4h.data.splits import SAVED, Splits, save_splits
+from smm4h.data.assembly import Splits
+from smm4h.data.splits import SAVED, save_splits
 from smm4h.data.writing import write_submission
 from smm4h.recipe.schema import Recipe
 from smm4h.report.diagnostics import Answers
+from smm4h.report.doubtful import write_doubtful
 from smm4h.report.page import write_report
-from smm4h.report.paper_tables import PAPER_METHODS, paper_tables, score_labelled
+from smm4h.report.paper_tables import PAPER_METHODS, paper_tables
 from smm4h.report.tables import print_tables
-from smm4h.runs.folder import RECORD, REPORT, SUBMISSION, SUMMARY, new_results
-from smm4h.runs.packaging import parts_of, shared_manifest, write_model
+from smm4h.runs.folder import DOUBTFUL, RECORD, REPORT, SUBMISSION, SUMMARY, new_results
+from smm4h.runs.packaging import parts_of, shared_manifest, with_held_out, write_model
 from smm4h.runs.request import Request
 from smm4h.runs.summary import conclude, identity, summarise, without_paths
 from smm4h.training.corpus import Corpus
@@ -65,30 +67,36 @@ def ship(run: Run, refit: Refit | None = None) -> None:
     """Choose the model and write every result. The test posts are scored only after all has been chosen."""
     board, request, test, task = run.board, run.request, run.splits.test, run.board.corpus.task
     say("Ensemble" if run.reaches("ensemble") else "Keeping the best model")
-    builder, method = SystemBuilder(board), run.recipe.ensemble.method if run.reaches("ensemble") else "best"
-    system = builder.build(method)
+    builder = SystemBuilder(board, bool(refit))
+    system = builder.build(method := run.recipe.ensemble.method if run.reaches("ensemble") else "best")
     rivals = [system if x == method else builder.build(x) for x in PAPER_METHODS if run.reaches("ensemble")]
     parts, shared = parts_of(system, refit), shared_manifest(run.recipe, task, not request.data)
     trials = [part.trial.path.name for part in parts]
     name = identity(run.recipe, board, [trials, request.until, test and [test.texts, test.labels]])
-    tables = paper_tables(board, system, rivals, test.labels if test else [])
+    tables = paper_tables(board, system, rivals, test)
     for table in tables:
         table.title += ", on the model-written sample" * shared.sample
+    labelled = (run.splits.train + run.splits.valid).take(board.corpus.held_rows())
+    answers = held_out = Answers.of(labelled, system.probabilities, system.decision)
     with new_results(run.folder, name) as folder:
         run.save(folder)
         manifest = write_model(system, parts, shared, folder / "model")
+        manifest = with_held_out(manifest, system, board.corpus, run.splits, bool(refit), folder / "model")
         if test:
-            each = np.array([part.probabilities(test.texts, shared) for part in parts])
-            predicted = replace(system.decision, weights=tuple(part.weight for part in parts)).predict(each)
-            write_submission(folder / SUBMISSION, test.ids, (task.labels[index] for index in predicted))
-            manifest.scores |= {"test": scores} if (scores := score_labelled(predicted, test.labels, task)) else {}
+            decision = replace(system.decision, weights=tuple(part.weight for part in parts))
+            probabilities = decision.probabilities(np.array([part.probabilities(test.texts, shared) for part in parts]))
+            write_submission(folder / SUBMISSION, test.ids, task.names(decision.classes(probabilities)))
+            if any(test.labels):
+                answers = Answers.of(test, probabilities, decision)
+                manifest.scores |= {
+                    "test": answers.scores() | dict(zip(("low", "high"), answers.intervals()["f1"], strict=True))
+                }
         manifest.save(folder / "model")
         summary = summarise(run.recipe, run.splits, board, system, name) | manifest.scores | _progress(run, builder)
         summary |= {"preset": request.preset, "sample": shared.sample, "tables": list(map(asdict, tables))}
-        texts, classes = board.corpus.held_out()
-        answers = Answers(task, classes, system.probabilities, system.predicted)
         # The page is private, and so may hold the command's paths. The summary gets passed around.
-        write_report(folder, summary | {"command": request.command}, texts, answers)
+        write_report(folder, summary | {"command": request.command}, answers)
+        write_doubtful(folder / DOUBTFUL, held_out)
         write_stored(folder / SUMMARY, summary | {"command": Request(**without_paths(asdict(request))).command})
     print_tables(tables)
     conclude(summary, run.folder / "model", run.recipe.push, run.folder / REPORT)

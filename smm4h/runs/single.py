@@ -1,5 +1,6 @@
 """`smm4h train`: one model, written as a model folder."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -8,19 +9,24 @@ from smm4h.base.console import say
 from smm4h.base.errors import UserError
 from smm4h.base.formats import read_stored, write_stored
 from smm4h.base.storage import clear_drafts, files_under, is_claimed, move, remove, workspace
+from smm4h.data.assembly import Needs, Splits
 from smm4h.data.splits import splits_from_files
 from smm4h.models.files import MANIFEST
 from smm4h.recipe.schema import Recipe
 from smm4h.runs.folder import SUMMARY, finished_as
-from smm4h.runs.packaging import parts_of, shared_manifest, write_model
-from smm4h.runs.preflight import announce, read_and_check, training_checks
+from smm4h.runs.packaging import parts_of, shared_manifest, with_held_out, write_model
+from smm4h.runs.preflight import announce, read_and_check, read_times, training_checks
+from smm4h.runs.starting import check_later_posts
 from smm4h.runs.summary import conclude, identity, summarise
 from smm4h.scoring.loading import Classifier
 from smm4h.training import stages
 from smm4h.training.corpus import Corpus
 from smm4h.training.experiment import Experiment
+from smm4h.training.freezing import forget_frozen_output
 from smm4h.training.leaderboard import Leaderboard
 from smm4h.training.systems import SystemBuilder
+
+NEURAL_FOLDS, LINEAR_FOLDS = 3, 5
 
 
 def _is_whole(out: Path, name: str) -> bool:
@@ -29,10 +35,23 @@ def _is_whole(out: Path, name: str) -> bool:
     return False
 
 
-def train_one(recipe: Recipe, train: list[Path], valid: list[Path], out: Path) -> None:
+def needs_of(recipe: Recipe) -> Needs:
+    """Return what a single training asks of its posts. Few are divided into folds, and a cheap model gets more."""
+    (model,) = recipe.models()["select"]
+    if_few = (NEURAL_FOLDS if model.family.uses_trainer else LINEAR_FOLDS) if recipe.extras else 1
+    return Needs(recipe.metric == "binary", recipe.folds or 1, recipe.folds or if_few)
+
+
+def train_files(recipe: Recipe, train: list[Path], valid: list[Path], out: Path) -> None:
+    """Train a model on files, and print how it does."""
+    train_one(recipe, partial(splits_from_files, train, valid, recipe.data, needs_of(recipe)), out)
+    conclude(read_stored(out / SUMMARY), out, recipe.push)
+
+
+def train_one(recipe: Recipe, read: Callable[[], Splits], out: Path) -> None:
     """Train a model into `out`, go on with a training that was interrupted there, or mend what it left."""
-    read = partial(splits_from_files, train, valid, recipe.data, recipe.metric == "binary")
     splits = read_and_check(read, partial(training_checks, recipe.models()["select"], recipe))
+    read_times(splits, recipe)
     announce(splits)
     board = Leaderboard(recipe, Corpus.of(splits, recipe.metric), out / ".training")
     experiment = Experiment(board, single=True)
@@ -46,11 +65,15 @@ def train_one(recipe: Recipe, train: list[Path], valid: list[Path], out: Path) -
             say(f"{out} already holds this model.")
         else:
             experiment.fill_pool(stages.select(experiment))
-            system = SystemBuilder(board).build("best")
+            check_later_posts(experiment, splits, recipe)
+            refit = recipe.refit or bool(splits.folds)
+            system = SystemBuilder(board, refit).build("best")
             remove(staged := work / "model")
-            parts = parts_of(system, experiment.refit if recipe.refit else None)
+            parts = parts_of(system, experiment.refit if refit else None)
+            forget_frozen_output()
             shared = shared_manifest(recipe, board.corpus.task, sample=False)
-            write_model(system, parts, shared, staged).but(id=name).save(staged)
+            manifest = write_model(system, parts, shared, staged).but(id=name)
+            with_held_out(manifest, system, board.corpus, splits, refit, staged).save(staged)
             write_stored(staged / SUMMARY, summarise(recipe, splits, board, system, name))
             # Through a folder, so that every file follows the umask. The manifest and the summary vouch for the rest.
             move(staged, work / "whole", stale=lambda _: True)
@@ -60,4 +83,3 @@ def train_one(recipe: Recipe, train: list[Path], valid: list[Path], out: Path) -
             for logs in work.glob("*/runs"):
                 move(logs, out / "runs")
         clear_drafts(out)
-    conclude(read_stored(out / SUMMARY), out, recipe.push)

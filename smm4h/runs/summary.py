@@ -11,7 +11,7 @@ from smm4h import __version__
 from smm4h.base.checksums import fingerprint
 from smm4h.base.console import print_result, say
 from smm4h.base.errors import UserError
-from smm4h.data.splits import Splits
+from smm4h.data.assembly import Splits
 from smm4h.hub.settings import Push
 from smm4h.hub.transfer import push
 from smm4h.recipe.schema import Recipe
@@ -55,7 +55,10 @@ def summarise(recipe: Recipe, splits: Splits, board: Leaderboard, system: System
         "labels": splits.labels,
         "positive": splits.positive,
         "metric": board.corpus.task.metric,
-        **system.scores,
+        "multi_label": board.corpus.task.multi_label,
+        "folds": board.corpus.fold_count,
+        **system.scores(board.corpus, len(splits.valid)),
+        **({"later": board.later} if board.later else {}),
         "data": sizes | {"audit": splits.audit | long, "notes": splits.notes},
         "ensemble": {"method": system.rule.method, "members": members},
         "trials": {entry.key: without_paths(entry.candidate.describe()) for entry in system.members},
@@ -68,9 +71,16 @@ def summarise(recipe: Recipe, splits: Splits, board: Leaderboard, system: System
 def conclude(summary: dict[str, Any], model: Path, settings: Push, report: Path | None = None) -> None:
     """Print the headline figures and where things are, then push the model if the settings ask."""
     expected = {key: f"{100 * value:.1f}" for key, value in summary["estimate"].items()}
+    later, in_folds = summary.get("later"), summary.get("folds", 1) > 1
     lines = [
-        f"Validation F1   {100 * summary['validation']['f1']:.1f}",
+        *([f"Held-out F1     {100 * summary['held_out']['f1']:.1f}"] if report and "held_out" in summary else []),
+        f"Validation F1   {100 * summary['validation']['f1']:.1f}" + ", from models that never saw the post" * in_folds,
         f"Expected F1     {expected['f1']} on new posts (95% interval {expected['low']} to {expected['high']})",
+        *(
+            [f"Later F1        {100 * later['f1']:.1f} on {later['posts']:,} posts from {later['from']} on"]
+            if later
+            else []
+        ),
         *([f"Test F1         {100 * summary['test']['f1']:.1f}"] if "test" in summary else []),
         f"Model           {model}",
         *([f"Report          {report}"] if report else []),

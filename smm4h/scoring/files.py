@@ -11,8 +11,7 @@ from smm4h.base.settings import validated
 from smm4h.data.files import is_table
 from smm4h.data.formats import open_table
 from smm4h.data.layout import Layout
-from smm4h.data.posts import posts_file
-from smm4h.data.writing import WRITERS
+from smm4h.data.reading import posts_file
 from smm4h.models.files import MANIFEST
 from smm4h.models.manifest import Manifest
 
@@ -27,7 +26,7 @@ def layout_for(file: Path, manifest: Manifest, options: Mapping[str, Any]) -> La
     The training file's encoding, delimiter and sheet were its own. Its column names count where this file has them.
     """
     task = {key: manifest.layout[key] for key in TASK_OPTIONS if key in manifest.layout}
-    chosen = {"labels": manifest.labels, **task, **options}
+    chosen = {"labels": manifest.labels, "multi_label": manifest.multi_label, **task, **options}
     table = open_table(posts_file(file), validated(Layout, chosen), scan=False)
     # A platform's own `text` can be the cut form of a post, whatever that name meant in the training file.
     names = set(table.header.names) - (PLATFORM_FIELDS if table.source else set())
@@ -47,7 +46,7 @@ def route(source: Path, out: Path) -> dict[Path, list[Path]]:
             routes.setdefault(out / f"{file.name.removesuffix('.csv')}.csv", []).append(file)
         check_replaceable(out, routes)
     for path in routes:
-        _check_output(path, files)
+        check_output(path, files)
     return routes
 
 
@@ -70,11 +69,12 @@ def _files_in(folder: Path) -> list[Path]:
     return tables
 
 
-def _check_output(path: Path, inputs: list[Path]) -> None:
+def check_output(path: Path, inputs: list[Path]) -> None:
+    """Refuse to write over a folder or an input, or among a model's or a run's files."""
     if path.is_dir():
-        raise UserError(f"{path} is a folder. Give --out a file name that ends in one of: {', '.join(WRITERS)}.")
+        raise UserError(f"{path} is a folder. Give --out a file name, such as one that ends in .csv.")
     if path.exists() and any(file.exists() and path.samefile(file) for file in inputs):
-        raise UserError(f"{path} is the file to be scored, and would be overwritten. Choose another --out.")
+        raise UserError(f"{path} is a file to be read, and would be overwritten. Choose another --out.")
     for folder in path.resolve().parents:
         if (folder / MANIFEST).exists():
             raise UserError(f"{path} is inside the model {folder}. Choose an --out outside it.")

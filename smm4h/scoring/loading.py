@@ -14,7 +14,9 @@ from smm4h.base.errors import UserError
 from smm4h.base.storage import atomic, cache_folder, files_under, standing
 from smm4h.models.files import MANIFEST, is_model_file
 from smm4h.models.manifest import HUB_ID, Manifest
+from smm4h.scoring.explaining import driving_words, named
 from smm4h.scoring.scorers import Batch, Scored, open_scorer
+from smm4h.scoring.thresholds import decision_for
 
 # Enough posts to sort into full batches, and few enough that memory stays flat and an interruption costs little.
 CHUNK_POSTS = 1024
@@ -37,9 +39,24 @@ class Classifier:
         """Pickle the files themselves, since another machine may not have the folder."""
         return _unpickle, (self.folder, model_digest(self.folder), self._files())
 
-    def predict(self, texts: Iterable[str]) -> list[str]:
-        """Return each post's label. Its threshold is where F1 is best, so it need not be the likeliest class."""
-        return [self.labels[index] for index in self.decision.classes(self.predict_proba(texts))]
+    def predict(
+        self,
+        texts: Iterable[str],
+        recall: float | None = None,
+        precision: float | None = None,
+        positive: str | None = None,
+    ) -> list[Any]:
+        """Return each post's label, or its list of labels. It need not be the likeliest class.
+
+        The threshold is where F1 is best, or where a `recall` or a `precision` of the `positive` class will hold.
+        """
+        decision = decision_for(self.manifest, self.folder, recall, precision, positive)
+        return decision.task.names(decision.classes(self.predict_proba(texts)))
+
+    def explain(self, texts: Iterable[str]) -> list[list[str]]:
+        """Return the words that most drove each post's label, strongest first. Each word costs a pass."""
+        found = ((chunk, driving_words(self.predict_proba, self.decision, chunk)) for chunk in chunked(_checked(texts)))
+        return [named(*each) for chunk, places in found for each in zip(chunk, places, strict=True)]
 
     def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
         """Return a row of calibrated probabilities for each post, with columns in the order of `labels`."""

@@ -4,7 +4,6 @@ The posts are read three times and never held: to check and count them, to score
 them out beside their answers. So a bad row shows before any scoring, and every format resumes in the same way.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -15,16 +14,20 @@ from smm4h.base.checksums import add_to_receipt, digest
 from smm4h.base.errors import UserError
 from smm4h.base.processes import world
 from smm4h.base.storage import clear_drafts, move, remove, workspace
-from smm4h.data.blanks import is_blank
+from smm4h.base.task import Task
 from smm4h.data.layout import Layout
-from smm4h.data.posts import stream_posts
-from smm4h.data.writing import Cells, Columns, check_format, write_predictions
+from smm4h.data.reading import stream_posts
+from smm4h.data.writing import Cells, Columns, check_format, write_table
 from smm4h.models.manifest import Manifest
+from smm4h.scoring.explaining import driving_words, named
 from smm4h.scoring.files import check_replaceable, layout_for, route
-from smm4h.scoring.loading import locate, model_digest
-from smm4h.scoring.parallel import score_chunks
+from smm4h.scoring.loading import Classifier, locate, model_digest
+from smm4h.scoring.parallel import Work, score_chunks
 from smm4h.scoring.resuming import SavedScores
-from smm4h.scoring.summary import summarise
+from smm4h.scoring.scorers import Scored
+from smm4h.scoring.summary import Counts, summarise
+from smm4h.scoring.thresholds import decision_for
+from smm4h.selection.decision import Decision
 
 DECIMALS = 6
 
@@ -39,41 +42,61 @@ class Source:
     notes: list[str]
 
 
+@dataclass(frozen=True)
+class Wanted:
+    """What is asked for beside each post's label and probabilities, and where the thresholds lie."""
+
+    keep: Sequence[str] = ()
+    recall: float | None = None
+    precision: float | None = None
+    explain: bool = False
+
+
+PLAIN = Wanted()
+
+
 def predict_file(
     model: str | Path,
     file: str | Path,
     out: str | Path,
-    keep: Sequence[str] = (),
+    wanted: Wanted = PLAIN,
     layout_options: Mapping[str, Any] | None = None,
     ray: str | None = None,
 ) -> str:
     """Score a file or a folder of files, and return a summary. Under a launcher, every process calls this."""
-    columns, options = list(dict.fromkeys(keep)), layout_options or {}
-    return world().lead(lambda: _predict(locate(model), Path(file), Path(out), columns, options, ray))
+    return world().lead(lambda: _predict(locate(model), Path(file), Path(out), wanted, layout_options or {}, ray))
 
 
-def _predict(folder: Path, file: Path, out: Path, keep: list[str], options: Mapping[str, Any], ray: str | None) -> str:
-    manifest, routes = Manifest.read(folder), route(file, out)
-    if keep and out.suffix.lower() == ".zip":
-        raise UserError("A submission holds only ids and labels. Drop --keep, or write another format.")
+def _predict(folder: Path, file: Path, out: Path, wanted: Wanted, options: Mapping[str, Any], ray: str | None) -> str:
+    manifest, routes, keep = Manifest.read(folder), route(file, out), list(dict.fromkeys(wanted.keep))
+    decision = decision_for(manifest, folder, wanted.recall, wanted.precision, options.get("positive"))
+    if (keep or wanted.explain) and out.suffix.lower() == ".zip":
+        raise UserError("A submission holds only ids and labels. Drop --keep and --explain, or write another format.")
     for path in routes:
         check_format(path)
     sources = {path: _survey(path, manifest, options, keep) for paths in routes.values() for path in paths}
     for path, paths in routes.items():
         check_format(path, sum(sources[each].rows for each in paths))
     version, contents = model_digest(folder), list(map(digest, sources))
-    with workspace(next(iter(routes))) as work:
-        saved = SavedScores(work, [version, contents, [source.layout.model_dump() for source in sources.values()]])
+    inputs = [version, contents, [source.layout.model_dump() for source in sources.values()]]
+
+    def complete(saved: SavedScores, work: Work, title: str) -> SavedScores:
         texts = (row.text for source in sources.values() for row in stream_posts(source.path, source.layout))
         total = sum(source.rows for source in sources.values())
-        saved.complete(texts, total, partial(score_chunks, folder, version, ray), "Scoring")
-        answers = _answers(saved, manifest)
-        named = file.is_dir() and out in routes and len(sources) > 1
-        counts: Counter[str | float | None] = Counter()
+        saved.complete(texts, total, partial(score_chunks, folder, version, ray, work=work), title)
+        return saved
+
+    with workspace(next(iter(routes))) as work:
+        saved, places = complete(SavedScores(work, inputs), Classifier.score, "Scoring"), None
+        if wanted.explain:
+            found = complete(SavedScores(work, [inputs, decision.offsets]), partial(_explain, decision), "Explaining")
+            places = (row for scored in found for row in scored.probabilities)
+        answers, counts = _answers(saved, decision), Counts()
+        with_file = file.is_dir() and out in routes and len(sources) > 1
         clear_drafts(work)
         for path, paths in routes.items():
-            rows = _rows([sources[each] for each in paths], answers, keep, named, counts)
-            write_predictions(work / path.name, _columns(manifest.labels, keep, named), rows)
+            rows = _rows([sources[each] for each in paths], answers, places, keep, with_file, counts)
+            write_table(work / path.name, _columns(decision.task, wanted.explain, keep, with_file), rows)
         if list(map(digest, sources)) != contents:
             remove(saved.journal.path)
             raise UserError(f"{file} changed while it was being scored. Repeat the command once it is complete.")
@@ -87,33 +110,45 @@ def _predict(folder: Path, file: Path, out: Path, keep: list[str], options: Mapp
     return summary
 
 
+def _explain(decision: Decision, model: Classifier, texts: list[str]) -> Scored:
+    """Give the driving words' places in the place of probabilities, so that a journal can keep them and no word."""
+    return Scored(driving_words(model.predict_proba, decision, texts), 0)
+
+
 def _survey(path: Path, manifest: Manifest, options: Mapping[str, Any], keep: list[str]) -> Source:
     layout = layout_for(path, manifest, options)
     notes: list[str] = []
     return Source(path, layout, sum(1 for _ in stream_posts(path, layout, keep, notes)), notes)
 
 
-def _answers(saved: SavedScores, manifest: Manifest) -> Iterator[Cells]:
+def _answers(saved: SavedScores, decision: Decision) -> Iterator[Cells]:
     for probabilities, _ in saved:
-        rows = zip(manifest.decision.classes(probabilities), probabilities.round(DECIMALS).tolist(), strict=True)
-        yield from ([manifest.labels[index], *row] for index, row in rows)
+        labels = decision.task.names(decision.classes(probabilities))
+        yield from ([label, *row] for label, row in zip(labels, probabilities.round(DECIMALS).tolist(), strict=True))
 
 
 def _rows(
-    sources: Iterable[Source], answers: Iterator[Cells], keep: list[str], named: bool, counts: Counter
+    sources: Iterable[Source],
+    answers: Iterator[Cells],
+    places: Iterator[Any] | None,
+    keep: list[str],
+    with_file: bool,
+    counts: Counts,
 ) -> Iterator[Cells]:
-    """Yield the rows to write, counting each label as it goes. A blank post counts as None."""
+    """Yield the rows to write, counting the labels as it goes."""
     for source in sources:
-        origin = [source.path.name] if named else []
+        origin = [source.path.name] if with_file else []
         # The answers go on past this file.
         for row, answer in zip(stream_posts(source.path, source.layout, keep), answers, strict=False):
-            counts[None if is_blank(row.text) else answer[0]] += 1
-            yield [row.id, *answer, *origin, *row.kept]
+            counts.add(row.text, answer[0])
+            words = [" ".join(named(row.text, next(places)))] if places else []
+            yield [row.id, *answer, *words, *origin, *row.kept]
 
 
-def _columns(labels: list[str], keep: list[str], named: bool) -> Columns:
-    columns: Columns = {"id": str, "label": str, **{f"p_{label}": float for label in labels}}
-    for name in ["file", *keep] if named else keep:
+def _columns(task: Task, explain: bool, keep: list[str], with_file: bool) -> Columns:
+    columns: Columns = {"id": str, "label": list if task.multi_label else str}
+    columns |= {f"p_{label}": float for label in task.labels} | ({"words": str} if explain else {})
+    for name in ["file", *keep] if with_file else keep:
         while name in columns:
             name = f"input_{name}"
         columns[name] = str

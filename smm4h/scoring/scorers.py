@@ -65,7 +65,7 @@ def _open_part(folder: Path, name: str, whole: Manifest) -> Scorer:
 
 
 def _open_network(folder: Path, manifest: Manifest) -> Scorer:
-    network = KINDS[manifest.kind].code.load(folder, manifest.max_length, manifest.windows)
+    network = KINDS[manifest.kind].code.load(folder, manifest.max_length, manifest.windows, manifest.mixed_precision)
     task = manifest.decision.task
 
     def ask_network(batch: Batch) -> Scored:
@@ -78,7 +78,7 @@ def _open_network(folder: Path, manifest: Manifest) -> Scorer:
 
     def ask_screen_first(batch: Batch) -> Scored:
         probabilities, truncated = screen(batch)
-        if unsure := np.flatnonzero(probabilities.max(axis=1) < manifest.screen_confidence).tolist():
+        if unsure := np.flatnonzero(task.confidence(probabilities) < manifest.screen_confidence).tolist():
             probabilities[unsure], truncated = ask_network(Batch([batch.texts[row] for row in unsure]))
         return Scored(probabilities, truncated)
 

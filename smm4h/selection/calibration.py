@@ -24,7 +24,7 @@ def fit_calibration(probabilities: np.ndarray, targets: np.ndarray, task: Task) 
     from scipy.optimize import minimize
 
     # Column by column in memory, since NumPy reduces a short last axis slowly.
-    logits, targets = np.asfortranarray(task.logits(probabilities)), np.asfortranarray(targets)
+    logits, outcomes = np.asfortranarray(task.logits(probabilities)), np.asfortranarray(task.outcomes(targets))
     # The scale turns about the mean. About zero it would move a rare class's prior, at a cost that few rows can't pay.
     centre = logits.mean(0)
     spread = logits - centre
@@ -32,10 +32,10 @@ def fit_calibration(probabilities: np.ndarray, targets: np.ndarray, task: Task) 
 
     def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
         scaled = np.exp(point[0]) * spread
-        logs = task.log_probabilities(scaled + (centre + point[1:]))
-        residual = np.exp(logs) - targets
+        logs = task.log_outcomes(scaled + (centre + point[1:]))
+        residual = np.exp(logs[:, : task.size]) - outcomes[:, : task.size]
         gradient = np.append((residual * scaled).sum(), residual.sum(0))
-        return precision @ point**2 / 2 - (logs * targets).sum(), gradient + precision * point
+        return precision @ point**2 / 2 - (logs * outcomes).sum(), gradient + precision * point
 
     bounds = [np.log(SCALE_RANGE), *[(None, None)] * task.size]
     point = minimize(loss, np.zeros(task.size + 1), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-7).x
@@ -50,16 +50,19 @@ def expected_tally(probabilities: np.ndarray, predicted: np.ndarray, task: Task)
 
 
 def fit_offsets(probabilities: np.ndarray, task: Task) -> tuple[float, ...]:
-    """Return what to add to each class's log probability so as to maximise the F1 that the probabilities expect.
+    """Return what to add to each class's logit so as to maximise the F1 that the probabilities expect.
 
     A sweep against the labels would chase the few rows beside the threshold. The expectation is smooth.
     """
     if task.metric == "micro":
-        return (0.0,) * task.size
+        return (_yes_or_no_offset(probabilities.ravel()) if task.multi_label else 0.0,) * task.size
+    if task.multi_label:
+        return tuple(map(_yes_or_no_offset, probabilities.T))
     if task.metric == "binary" and task.size == 2:
-        return _binary_offsets(probabilities[:, task.positive], task)
+        offset = _yes_or_no_offset(probabilities[:, task.positive])
+        return (0.0, offset) if task.positive else (offset, 0.0)
     logits, offsets, rows = task.logits(probabilities), np.zeros(task.size), np.arange(len(probabilities))
-    for column in [task.positive] if task.metric == "binary" else range(task.size):
+    for column in task.scored:
         own, logits[:, column] = logits[:, column].copy(), -np.inf
         rival = logits.argmax(1)
         # Each row leaves its rival for this class from one offset on, so the tallies are running sums.
@@ -77,8 +80,8 @@ def fit_offsets(probabilities: np.ndarray, task: Task) -> tuple[float, ...]:
     return tuple(offsets.tolist())
 
 
-def _binary_offsets(chances: np.ndarray, task: Task) -> tuple[float, ...]:
+def _yes_or_no_offset(chances: np.ndarray) -> float:
     """Put the threshold at half the best F1, where a post adds as much as it costs. No row need lie near it."""
     hits = np.sort(chances)[::-1].cumsum()
     threshold = max((hits / (np.arange(1, len(hits) + 1) + hits[-1] + UNSEEN_MISTAKES)).max(), 1e-9)
-    return tuple((np.log((1 - threshold) / threshold) * task.targets(np.array(task.positive))).tolist())
+    return float(np.log((1 - threshold) / threshold))

@@ -8,60 +8,70 @@ from smm4h.base.task import Tally, Task
 from smm4h.selection.decision import Rule, decide
 from smm4h.selection.ranking import rank
 from smm4h.selection.settings import Judge
-from smm4h.selection.uncertainty import central_95, draws_for, with_prior
+from smm4h.selection.uncertainty import interval, resampled
 
 # With ten folds, a model that won by luck tends to win in all of them, and its luck goes uncounted.
 FOLDS = 5
 REPEATS = 4
 # A fold's power set gets a small budget. The last gains of a long search are fitted to noise and don't carry over.
 FOLD_BUDGET = 2_000_000
-# The interval is for the score on a test set this many times the size of the validation set, or larger.
-TEST_SET_RATIO = 4
+# The interval is for the score on a test set of this many posts, or more.
+TEST_POSTS = 4000
+# The odds of a model's skill grow as this power of the posts that it learns from. docs/benchmarks.md has the measure.
+LEARNING = 0.3
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """Expected F1, its 95% interval, and the mean out-of-fold confusion matrix (true class by predicted class)."""
+    """Expected F1 and its 95% interval."""
 
     f1: float
     low: float
     high: float
-    confusion: np.ndarray
 
 
 class CrossValidation:
     """Stratified folds of held-out probabilities. Give it every finished model, or the pool's choice goes uncounted."""
 
-    def __init__(self, each: np.ndarray, classes: np.ndarray, task: Task, judge: Judge) -> None:
-        self.each, self.classes, self.task = each, classes, task
+    def __init__(self, each: np.ndarray, classes: np.ndarray, groups: np.ndarray, task: Task, judge: Judge) -> None:
+        self.each, self.classes, self.groups, self.task = each, classes, groups, task
         self.order = rank(each, classes, task, judge)
         # The repeat's number, the rows to decide on, the rows to score, and the models' ranking on the former.
         self.folds: list[tuple[int, np.ndarray, np.ndarray, np.ndarray]] = []
-        random = np.random.default_rng(0)
+        random, rows = np.random.default_rng(0), np.arange(len(classes))
+        _, firsts, group_of = np.unique(groups, return_index=True, return_inverse=True)
         for repeat in range(REPEATS):
-            dealt = np.lexsort((random.random(len(classes)), classes))
-            for fold in range(min(FOLDS, len(classes))):
-                seen = np.delete(dealt, np.s_[fold::FOLDS])
-                self.folds.append((repeat, seen, dealt[fold::FOLDS], rank(each[:, seen], classes[seen], task, judge)))
+            dealt = np.lexsort((random.random(len(firsts)), task.strata(classes)[firsts])).argsort()[group_of] % FOLDS
+            for fold in np.unique(dealt):
+                seen = rows[dealt != fold] if len(firsts) > 1 else rows
+                self.folds.append((repeat, seen, rows[dealt == fold], rank(each[:, seen], classes[seen], task, judge)))
 
-    def estimate(self, rule: Rule) -> Estimate:
-        """Repeat `decide` on each fold, and score the rows left out."""
+    def estimate(self, rule: Rule, growth: float = 1) -> Estimate:
+        """Repeat `decide` on each fold, and score the rows left out.
+
+        What ships has learnt from `growth` times as many posts as a model that gave held-out probabilities.
+        """
         each, classes, task = self.each, self.classes, self.task
-        predicted = np.zeros((REPEATS, len(classes)), dtype=np.int64)
+        predicted = np.zeros((REPEATS, *classes.shape), dtype=np.int64)
         apparent = []
         for repeat, seen, unseen, order in self.folds:
             answers = decide(each.take(seen, axis=1), classes[seen], task, rule, order, FOLD_BUDGET).predict(each)
             predicted[repeat, unseen] = answers[unseen]
             apparent.append(task.f1(answers[seen], classes[seen]))
-        f1, counts = float(task.f1(predicted, classes).mean()), task.confusion(predicted, classes).mean(0)
-        low, high = _interval(counts, task, optimism=float(np.mean(apparent)) - f1)
-        return Estimate(f1, min(low, f1), max(high, f1), counts)
+        held_out = float(task.f1(predicted, classes).mean())
+        f1 = _with_more_posts(held_out, task.tally(predicted[0], classes), len(classes), growth, task)
+        # The test set's own luck adds variance, just as fewer held-out posts would.
+        chosen, spread = task.targets(predicted).mean(0), 1 + len(classes) / TEST_POSTS
+        draws = task.f1_of(*resampled([chosen], task.targets(classes), self.groups, spread))
+        # Each correction, for choosing and for more posts, is itself an estimate, and may be wrong by as much again.
+        doubt = np.hypot(np.mean(apparent) - held_out, f1 - held_out) / 2
+        return Estimate(f1, *interval(f1, draws + np.random.default_rng(1).normal(0, doubt, len(draws))))
 
     def size_curve(self, pool_size: int) -> list[dict[str, float]]:
         """For ensembles grown one model at a time by F1, give each size's F1 on the rows that chose it and others."""
         rows = np.arange(len(self.classes))
         validation = self.task.f1(self._grow(rows, rows, self.order[:pool_size]), self.classes)
-        predicted = np.zeros((REPEATS, len(validation), len(rows)), dtype=np.int64)
+        predicted = np.zeros((REPEATS, len(validation), *self.classes.shape), dtype=np.int64)
         for repeat, seen, unseen, order in self.folds:
             predicted[repeat][:, unseen] = self._grow(seen, unseen, order[:pool_size])
         scores = zip(validation.tolist(), self.task.f1(predicted, self.classes).mean(0).tolist(), strict=True)
@@ -72,21 +82,16 @@ class CrossValidation:
         known, waiting = self.each.take(seen, axis=1), pool.tolist()
         order: list[int] = []
         while waiting:
-            sums = known[order].sum(0) + known[waiting]
-            order.append(waiting.pop(self.task.f1(self.task.decide(sums), self.classes[seen]).argmax()))
-        return self.task.decide(self.each[order].take(scored, axis=1).cumsum(0))
+            means = (known[order].sum(0) + known[waiting]) / (len(order) + 1)
+            order.append(waiting.pop(self.task.f1(self.task.likeliest(means), self.classes[seen]).argmax()))
+        sizes = np.arange(1, len(order) + 1)[:, None, None]
+        return self.task.likeliest(self.each[order].take(scored, axis=1).cumsum(0) / sizes)
 
 
-def _interval(counts: np.ndarray, task: Task, optimism: float) -> tuple[float, float]:
-    """Combine the chance in which rows were drawn with the doubt about the correction for choosing.
-
-    The optimism that was taken off is itself an estimate, so it is allowed to be wrong by as much again.
-    """
-    random = np.random.default_rng(0)
-    # The test set's own luck adds variance, just as fewer validation rows would.
-    plausible = random.gamma(with_prior(counts / (1 + 1 / TEST_SET_RATIO)), size=(draws_for(task.size), *counts.shape))
-    # The draws must average over the same classes as the score does, so the prior brings in no other.
-    labelled, predicted = counts.sum(1) > 0, counts.sum(0) > 0
-    draws = task.f1_of(Tally.of(plausible * np.outer(labelled, labelled | predicted)))
-    low, high = central_95(draws + random.normal(0, abs(optimism) / 2, len(draws))).clip(0, 1)
-    return float(low), float(high)
+def _with_more_posts(f1: float, tally: Tally, rows: int, growth: float, task: Task) -> float:
+    """Move an F1 along a learning curve. Neither a model at chance nor a perfect one gains."""
+    chance = float(task.f1_of(tally._replace(hits=tally.labelled * tally.predicted / rows)))
+    if not chance < f1 < 1:
+        return f1
+    odds = (f1 - chance) / (1 - f1) * growth**LEARNING
+    return chance + (1 - chance) * odds / (1 + odds)

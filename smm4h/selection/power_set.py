@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from smm4h.base.errors import UserError, hint
 from smm4h.base.settings import Metric
 from smm4h.base.task import Task
-from smm4h.selection.subsets import Dispute, tabu_search, try_all
+from smm4h.selection.subsets import Dispute, LabelDispute, tabu_search, try_all
 
 MAX_MODELS = 256
 # In steps of the exact search, where a step is about one row at one leaf. It covers 30 models on 1,000 rows of two
@@ -17,6 +17,8 @@ MAX_MODELS = 256
 BUDGET = 1_500_000_000
 # Up to this many sums, NumPy tries every subset sooner than Numba loads.
 SMALL = 2**20
+# The exact search takes one label a post. With several, every subset is tried while this many sums hold them.
+LARGEST_TABLE = 2**25
 
 
 @dataclass(frozen=True)
@@ -46,17 +48,19 @@ def best_subset(probabilities: ArrayLike, labels: ArrayLike, metric: Metric | No
 
 def search(probabilities: np.ndarray, labels: np.ndarray, task: Task, budget: int = BUDGET) -> Subset:
     """Do the work of `best_subset` on arrays known to be sound, within `budget` steps."""
-    dispute = Dispute.of(probabilities, labels, task)
+    dispute = (LabelDispute if task.multi_label else Dispute).of(probabilities, labels, task)
     models, width = len(probabilities), dispute.probabilities[0].size + task.size**2
-    if 2**models * width <= SMALL or models <= 2:
+    if 2**models * width <= (LARGEST_TABLE if task.multi_label else SMALL) or models <= 2:
         members, proven = try_all(dispute), True
+    elif isinstance(dispute, LabelDispute):
+        members, proven = tabu_search(dispute, max(models, min(50 * models, budget // (models * width)))), False
     else:
         from smm4h.selection.exact import improve
 
         # The walk gives the exact search a score to beat. On a large pool it is also what finds the answer.
         steps = min(2 ** max(0, models - 22), 50 * models, budget // (models * width))
         members, proven = improve(dispute, tabu_search(dispute, max(1, steps)), budget)
-    predicted = probabilities[members].sum(0, dtype=np.float64).argmax(-1)
+    predicted = task.likeliest(probabilities[members].mean(0, dtype=np.float64))
     return Subset(tuple(np.flatnonzero(members).tolist()), float(task.f1(predicted, labels)), proven)
 
 

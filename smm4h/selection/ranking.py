@@ -8,13 +8,25 @@ from smm4h.selection.settings import Judge
 
 # Ties in F1 go to the smaller squared error. This share of it is far below any step that F1 takes.
 TIE_BREAK = 1e-9
+# In standard errors. A model that is a little behind can still help an ensemble.
+CLEARLY = 3
+
+
+def squared_errors(probabilities: np.ndarray, classes: np.ndarray, task: Task) -> np.ndarray:
+    """Return each post's squared error after calibration, which neither overconfidence nor a shifted prior moves."""
+    targets = task.targets(classes)
+    return ((calibrated(probabilities, *fit_calibration(probabilities, targets, task), task) - targets) ** 2).sum(1)
 
 
 def brier_score(probabilities: np.ndarray, classes: np.ndarray, task: Task) -> float:
-    """Return the Brier score after calibration, which neither overconfidence nor a shifted class prior moves."""
-    targets = task.targets(classes)
-    errors = calibrated(probabilities, *fit_calibration(probabilities, targets, task), task) - targets
-    return float((errors**2).sum(1).mean())
+    """Return the mean of those."""
+    return float(squared_errors(probabilities, classes, task).mean())
+
+
+def is_clearly_behind(errors: np.ndarray, rival: np.ndarray) -> bool:
+    """Whether a model's squared errors are above a rival's, on the same posts, by more than luck explains."""
+    gaps = errors - rival
+    return bool(gaps.mean() > CLEARLY * gaps.std() / np.sqrt(len(gaps)))
 
 
 def merit(probabilities: np.ndarray, classes: np.ndarray, task: Task, judge: Judge) -> float:
@@ -22,7 +34,7 @@ def merit(probabilities: np.ndarray, classes: np.ndarray, task: Task, judge: Jud
     if judge == "brier":
         return -brier_score(probabilities, classes, task)
     error = np.mean((probabilities - task.targets(classes)) ** 2)
-    return float(task.f1(task.decide(probabilities), classes) - TIE_BREAK * error)
+    return float(task.f1(task.likeliest(probabilities), classes) - TIE_BREAK * error)
 
 
 def rank(probabilities: np.ndarray, classes: np.ndarray, task: Task, judge: Judge) -> np.ndarray:

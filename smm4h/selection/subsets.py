@@ -39,7 +39,39 @@ class Dispute:
             predicted = np.maximum(predicted, (sums[:, column] > top) * np.int16(column))
             top = np.maximum(top, sums[:, column])
         f1 = self.task.f1_of(Tally.of(self.settled + self.task.confusion(predicted, self.labels)))
-        return np.where(sizes > 0, f1 - MEMBER_COST * sizes, -1.0)
+        return _merits(f1, sizes)
+
+
+@dataclass(frozen=True)
+class LabelDispute:
+    """The same for posts with several labels, where what is disputed is whether one label applies to one post."""
+
+    probabilities: np.ndarray  # (models, 1, disputed pairs), less one half
+    # What each pair adds to a tally if it is predicted, as (pairs, labels), beside the tally of all else.
+    hits: np.ndarray
+    predicted: np.ndarray
+    settled: Tally
+    task: Task
+
+    @classmethod
+    def of(cls, probabilities: np.ndarray, labels: np.ndarray, task: Task) -> "LabelDispute":
+        """Set aside the pairs on which every model clearly agrees."""
+        margins = probabilities - 0.5
+        given, denied = (margins > ROUNDING).all(0), (margins < -ROUNDING).all(0)
+        rows, columns = np.nonzero(~(given | denied))
+        predicted = np.eye(task.size, dtype=np.float32)[columns]
+        hits = predicted * labels[rows].astype(np.float32)
+        return cls(margins[:, None, rows, columns], hits, predicted, task.tally(given, labels), task)
+
+    def merits(self, sums: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        """Return the merit of subsets given their summed margins."""
+        given, (hits, labelled, predicted) = (sums[:, 0] > 0).astype(np.float32), self.settled
+        tally = Tally(hits + given @ self.hits, labelled, predicted + given @ self.predicted)
+        return _merits(self.task.f1_of(tally), sizes)
+
+
+def _merits(f1: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    return np.where(sizes > 0, f1 - MEMBER_COST * sizes, -1.0)
 
 
 def subset_sums(values: np.ndarray) -> np.ndarray:
@@ -50,7 +82,7 @@ def subset_sums(values: np.ndarray) -> np.ndarray:
     return sums
 
 
-def try_all(dispute: Dispute) -> np.ndarray:
+def try_all(dispute: Dispute | LabelDispute) -> np.ndarray:
     """Score every subset at once, and return the best as a mask over the models."""
     models = np.arange(len(dispute.probabilities))
     merits = dispute.merits(subset_sums(dispute.probabilities), subset_sums(np.ones_like(models)))
@@ -59,7 +91,7 @@ def try_all(dispute: Dispute) -> np.ndarray:
     return np.array(max(masks.tolist()), dtype=bool)
 
 
-def tabu_search(dispute: Dispute, steps: int) -> np.ndarray:
+def tabu_search(dispute: Dispute | LabelDispute, steps: int) -> np.ndarray:
     """Walk from the empty set by the best addition or removal not made lately, and return the best subset met.
 
     The first step tries each model alone, so the result is never worse than the best single model.

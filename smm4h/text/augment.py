@@ -1,4 +1,4 @@
-"""Two ways to balance the classes of a training set."""
+"""Balancing the classes of a training set by repeating rows."""
 
 import numpy as np
 
@@ -15,10 +15,3 @@ def oversample(labels: np.ndarray, seed: int) -> np.ndarray:
         for label, count in zip(classes, counts, strict=True)
     ]
     return np.concatenate([np.arange(len(labels)), *repeats])
-
-
-def class_weights(labels: np.ndarray, classes: int) -> np.ndarray:
-    """Return the largest class's count over each class's: for two classes, negatives over positives."""
-    counts = np.bincount(labels, minlength=classes)
-    # A class with no rows adds nothing to the loss, so any finite weight will do.
-    return np.divide(counts.max(), counts, out=np.ones(classes), where=counts > 0)

@@ -40,6 +40,7 @@ def make_candidate(
         "adam_epsilon": EPSILONS[wanted.optim],
         "post_length": POST_LENGTH,
         "patience": own.patience,
+        "lora_rank": own.lora_rank,
         "r_drop": 1 if extras and own.r_drop else None,
     }
     unset = {key: value for key, value in defaults.items() if getattr(wanted, key) is None}

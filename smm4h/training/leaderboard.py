@@ -1,6 +1,6 @@
 """The candidates that a run has trained, and how they rank. Deciding and reporting need this alone, and no torch."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ from smm4h.training.trial_folder import TrialFolder
 
 @dataclass
 class Entry:
-    """A trained candidate. Its result is that of its first trial that did not finish, or else of its first."""
+    """A trained candidate. Its result is that of its first trial, or of one that failed, with the time of all."""
 
     candidate: Candidate
     folders: list[TrialFolder]
@@ -75,6 +75,8 @@ class Leaderboard:
     entries: dict[str, Entry] = field(default_factory=dict)
     comparisons: list[Comparison] = field(default_factory=list)
     searched: list[str] = field(default_factory=list)
+    # How the best entry does on posts later than those it learnt from.
+    later: dict[str, Any] = field(default_factory=dict)
 
     def rule(self, method: Method = "best") -> Rule:
         """Return the plan's way to decide by a method."""
@@ -85,7 +87,12 @@ class Leaderboard:
         """Enter a candidate whose trials have ended. A trial whose folder has been damaged counts as failed."""
         folders = [TrialFolder(self.folder / key) for key in trials]
         results = results or [folder.result() or Result("failed", reason="damaged") for folder in folders]
-        entry = Entry(candidate, folders, min(results, key=lambda result: result.finished))
+        result = replace(min(results, key=lambda result: result.finished), seconds=sum(x.seconds for x in results))
+        if result.finished and len(trials) < self.corpus.fold_count:
+            result = replace(
+                result, status="stopped", reason="stopped after its first fold, behind an earlier candidate"
+            )
+        entry = Entry(candidate, folders, result)
         if entry.result.finished:
             (_, classes), task = self.corpus.held_out(), self.corpus.task
             entry.probabilities = np.concatenate([folder.probabilities() for folder in folders])
@@ -99,14 +106,15 @@ class Leaderboard:
     def dump(self) -> dict[str, Any]:
         """Return the record as JSON values."""
         entries = [{"candidate": entry.candidate.describe(), "trials": entry.trials} for entry in self.entries.values()]
-        return {"entries": entries, "comparisons": list(map(asdict, self.comparisons)), "searched": self.searched}
+        comparisons = list(map(asdict, self.comparisons))
+        return {"entries": entries, "comparisons": comparisons, "searched": self.searched, "later": self.later}
 
     def restore(self, saved: dict[str, Any]) -> None:
         """Take up what `dump` gave."""
         for entry in saved["entries"]:
             self.add(TypeAdapter(Candidate).validate_python(entry["candidate"]), entry["trials"])
         self.comparisons = [Comparison(**comparison) for comparison in saved["comparisons"]]
-        self.searched = saved["searched"]
+        self.searched, self.later = saved["searched"], saved.get("later", {})
 
     def extra_probabilities(self, folder: TrialFolder) -> np.ndarray | None:
         """Return a trial's probabilities for the posts in `also_score`, if it has scored them."""

@@ -12,12 +12,15 @@ from transformers import PreTrainedModel
 
 from smm4h.training.settings import Training
 
+# DeBERTa keeps its `rel_embeddings` outside its layers, and a decoder has `embed_tokens` or `wte`.
+EMBEDDINGS = r"embed|\.w[tp]e\."
 
-def _depths(names: list[str]) -> dict[str, int]:
+
+def depths(names: list[str]) -> dict[str, int]:
     """Count how many layers lie between each parameter and the head."""
-    layers = {name: int(match[1]) for name in names if (match := re.search(r"\.layers?\.(\d+)\.", name))}
+    layers = {name: int(match[1]) for name in names if (match := re.search(r"\.(?:layers?|h)\.(\d+)\.", name))}
     count = max(layers.values(), default=-1) + 1
-    return {name: count - layers.get(name, -1 if ".embeddings." in name else count) for name in names}
+    return {name: count - layers.get(name, -1 if re.search(EMBEDDINGS, name) else count) for name in names}
 
 
 def build_optimizer(model: nn.Module, decayed: Collection[str], training: Training) -> torch.optim.Optimizer:
@@ -25,7 +28,7 @@ def build_optimizer(model: nn.Module, decayed: Collection[str], training: Traini
     assert training.learning_rate and training.layer_decay and training.adam_epsilon
     parameters = {name: value for name, value in model.named_parameters() if value.requires_grad}
     grouped = defaultdict(list)
-    for name, depth in _depths(list(parameters)).items():
+    for name, depth in depths(list(parameters)).items():
         rate = training.learning_rate * training.layer_decay**depth
         grouped[rate, training.weight_decay * (name in decayed)].append(parameters[name])
     groups = [{"params": values, "lr": rate, "weight_decay": decay} for (rate, decay), values in grouped.items()]
@@ -48,7 +51,7 @@ def only_used_embeddings(model: PreTrainedModel, token_ids: Iterable[int]) -> It
     The other rows never get a gradient, yet would be most of what the optimizer reads and writes at each step.
     """
     embedding = getattr(getattr(model.base_model, "embeddings", None), "word_embeddings", None)
-    if type(embedding) is not nn.Embedding:
+    if type(embedding) is not nn.Embedding or not embedding.weight.requires_grad:
         yield
         return
     whole, padding = embedding.weight, embedding.padding_idx

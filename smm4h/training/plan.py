@@ -14,6 +14,7 @@ from smm4h.training.settings import Optimizer, Training
 SELECTED = "selected"
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 Balance = Literal["none", "weights", "oversample"]
+Learning = Literal["pseudo-labels", "masked-words"]
 Augmentation = Literal["weights", "oversample", "paraphrase", "weights+paraphrase", "oversample+paraphrase"]
 
 
@@ -38,7 +39,7 @@ class Select(Section):
     multilingual: str | None = setting(None, "Replaces the encoders for [other languages](recipes.md#languages)")
     seeds: int = setting(1, "Trainings of each. The table gives their mean and spread", ge=1, le=100)
     report_test: bool = setting(False, "Also give each candidate's test score. It is never used to choose")
-    title: str = setting("Models (Table 5)", "The title of the stage's table")
+    title: str = setting("The models compared", "The title of the stage's table")
 
     @property
     def entrants(self) -> list[str]:
@@ -81,6 +82,16 @@ class Search(Section):
     prune: bool = setting(True, "Stop a trial at a quarter or half of its steps unless in its model's best third")
 
 
+class Adapt(Section):
+    """A stage that the paper lacks: learning from the unlabelled posts."""
+
+    enabled: bool = setting(False, "Whether it runs, if there are such posts")
+    ways: Annotated[list[Learning], LISTED] = setting(["pseudo-labels"], "That, `masked-words` or both", min_length=1)
+    posts: int = setting(10_000, "The most unlabelled posts that are used", ge=1)
+    passes: float = setting(2, "Passes over them", gt=0)
+    most_labels: int | None = setting(None, "With more labelled posts than this, the stage is skipped", ge=1)
+
+
 class Scout(Section):
     """A small encoder that compares cleaning and augmentation in the place of the selected encoder."""
 
@@ -96,11 +107,15 @@ class Plan(Section):
     cleaning: StyleName | None = setting(None, "A [style](text.md), or `auto`. Unset: [by model](recipes.md#models)")
     balance: Balance = setting("none", "`weights` or `oversample`, until an augment stage chooses")
     extras: bool = setting(True, "`false` is plain fine-tuning: no default cleaning, R-Drop, calibration or threshold")
-    refit: bool = setting(False, "Train the members again on the validation posts too, keeping the first decision")
+    folds: int | None = setting(
+        None, "[Folds](selection.md#folds) of all labelled posts. 1: the validation posts", ge=1, le=20
+    )
+    refit: bool = setting(False, "Train each member again on every labelled post, keeping the first decision")
     select: Select = Select()
     clean: Clean = Clean()
     augment: Augment = Augment()
     search: Search = Search()
+    adapt: Adapt = Adapt()
     ensemble: Ensemble = Ensemble()
     scout: Scout = Scout()
     training: Training = Training()

@@ -73,7 +73,7 @@ def _candidate_at(values: dict[str, Any], starts: list[Candidate], space: Search
 def _loss(entry: Entry) -> float:
     """Order entries for TPE: the finished by merit, then the stopped by how they were doing, then the failed."""
     result = entry.result
-    return -entry.merit if result.finished else 3 + result.curve[-1] if result.status == "stopped" else 6
+    return -entry.merit if result.finished else 1e3 + (result.curve or [0])[-1] if result.status == "stopped" else 1e6
 
 
 def run_search(experiment: Experiment, starts: list[Candidate]) -> list[Entry]:
@@ -91,7 +91,11 @@ def run_search(experiment: Experiment, starts: list[Candidate]) -> list[Entry]:
         while len(running) > most:
             last_trials = {[*started.values()][-1]: number for number, (_, started) in running.items()}
             for future in wait(last_trials, return_when=FIRST_COMPLETED).done:
-                ended[last_trials[future]] = experiment.finish(*running.pop(last_trials[future]))
+                candidate, started = running.pop(number := last_trials[future])
+                if len(started) == 1 < len(started := experiment.go_on(candidate, started)):
+                    running[number] = candidate, started
+                else:
+                    ended[number] = experiment.finish(candidate, started)
 
     for number in range(search.trials):
         seed = int(np.random.default_rng([board.plan.training.seed, number]).integers(2**31))

@@ -39,7 +39,8 @@ class Training(Section):
     max_grad_norm: float = setting(1.0, "Where gradients are clipped. 0 turns that off", ge=0)
     label_smoothing_factor: float = setting(0.0, "The share of a target that is spread over all classes", ge=0, lt=1)
     seed: int = setting(1, "Seeds the head, dropout and the order of batches", ge=0, lt=2**31)
-    bf16: bool | None = setting(None, "bfloat16 autocast. Unset: where the hardware has it")
+    bf16: bool | None = setting(None, "bfloat16 autocast, in scoring too. Unset: where the hardware has it")
+    fp16: bool | None = setting(None, "float16 autocast. Unset, with `bf16`: on a GPU that has no bfloat16")
     report_to: Names = setting([], "Trackers. TensorBoard's logs go to `runs/` in each trial's folder", **UNHASHED)
     logging_steps: int = setting(50, "Steps between a tracker's entries", gt=0, **UNHASHED)
 
@@ -52,6 +53,9 @@ class Training(Section):
     dropout: float | None = setting(None, "Replaces the model's own rate", ge=0, lt=1)
     layer_decay: float | None = setting(None, "Each layer's learning rate, as a share of the one above", gt=0, le=1)
     r_drop: float | None = setting(None, "The weight of R-Drop, which passes each post twice", ge=0)
+    freeze: float = setting(0, "The share of an encoder's layers, from below, that stay as they are", ge=0, lt=1)
+    lora_rank: int | None = setting(None, "Train LoRA adapters of this rank. 0: off. Unset: 16 for a decoder", ge=0)
+    skip_easy: float = setting(0, "Mostly skip posts on which a linear model errs by less than this", ge=0, lt=1)
     patience: int | None = setting(None, "Epochs with no lower loss before stopping at the best. 0: off", ge=0)
 
     def but(self, **changes: Any) -> "Training":

@@ -1,5 +1,6 @@
 """The stages that train. Each proposes candidates, notes how they compared, and hands the winner to the next."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 from statistics import mean
@@ -9,8 +10,10 @@ from smm4h.base.console import say
 from smm4h.training.experiment import Experiment
 from smm4h.training.leaderboard import Comparison, Entry
 from smm4h.training.plan import SELECTED
+from smm4h.training.pretraining import has_masked_words
 from smm4h.training.search import run_search
-from smm4h.training.trial import Candidate
+from smm4h.training.systems import SystemBuilder
+from smm4h.training.trial import Adaptation, Candidate
 
 Options = dict[str, list[Entry]]
 
@@ -108,4 +111,21 @@ def search(experiment: Experiment, start: Candidate) -> Candidate:
     entries = run_search(experiment, starts)
     winner = _best([before, *entries])
     _note(experiment, "search", {entry.key: [entry] for entry in entries}, before, winner)
+    return winner.candidate
+
+
+def adapt(experiment: Experiment, start: Candidate) -> Candidate:
+    """Beyond the paper: let the model so far learn from the unlabelled posts in each way, and keep the best."""
+    board, settings, family = experiment.board, experiment.board.plan.adapt, start.model.family
+    texts = board.corpus.unlabelled
+    if not (texts and family.uses_trainer) or len(board.corpus.texts) > (settings.most_labels or math.inf):
+        return start
+    say("Adapt")
+    (before,) = experiment.train([start])
+    options: Options = {"none": [before]}
+    for option in settings.ways:
+        teachers = [entry.key for entry in SystemBuilder(board).choose("greedy")[1]] * (option == "pseudo-labels")
+        adapted = replace(start, adaptation=Adaptation(fingerprint(texts), settings.passes, tuple(teachers)))
+        options[option] = experiment.train([adapted] if teachers or has_masked_words(start.model) else [])
+    _note(experiment, "adapt", options, before, winner := _best(x for own in options.values() for x in own))
     return winner.candidate

@@ -1,7 +1,8 @@
 """Stage 5: the systems that can be built from a leaderboard, and how well each does."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from smm4h.base.errors import UserError
 from smm4h.selection.decision import Decision, Rule, decide
 from smm4h.selection.estimate import CrossValidation, Estimate
 from smm4h.selection.settings import Method
+from smm4h.training.corpus import Corpus
 from smm4h.training.leaderboard import Entry, Leaderboard
 from smm4h.training.trial_folder import TrialFolder
 
@@ -25,7 +27,7 @@ class System:
     members: list[Entry]
     decision: Decision
     probabilities: np.ndarray
-    validation: dict[str, float]
+    held_out: dict[str, float]
     estimate: Estimate
 
     @property
@@ -33,31 +35,50 @@ class System:
         """Its classes for the held-out posts."""
         return self.decision.classes(self.probabilities)
 
-    @property
-    def scores(self) -> dict[str, dict[str, float]]:
-        """The scores as summaries and model cards hold them."""
-        expected = {name: getattr(self.estimate, name) for name in ("f1", "low", "high")}
-        return {"validation": self.validation, "estimate": expected}
+    def scores(self, corpus: Corpus, validation_posts: int) -> dict[str, dict[str, float]]:
+        """Return the scores as summaries and model cards hold them. The validation file is the corpus's last posts."""
+        rows, scores = corpus.held_rows(), {"validation": self.held_out, "estimate": asdict(self.estimate)}
+        own = rows >= len(corpus.texts) - validation_posts
+        if own.all() or not own.any():
+            return scores
+        in_file = corpus.task.scores(self.predicted[own], corpus.classes[rows][own])
+        return scores | {"validation": in_file, "held_out": self.held_out}
 
 
 class SystemBuilder:
     """Decides among the best entries that have weights. An estimate repeats that over all the entries."""
 
-    def __init__(self, board: Leaderboard) -> None:
-        self.board, contenders = board, board.contenders()
-        intact = [entry for entry in contenders if all(is_sealed(folder.weights) for folder in entry.folders)]
+    def __init__(self, board: Leaderboard, refit: bool = False) -> None:
+        self.board, self.refit = board, refit
+        intact = [entry for entry in board.contenders() if all(is_sealed(folder.weights) for folder in entry.folders)]
         self.pool, self.classes = intact[: board.plan.ensemble.pool_size], board.corpus.held_out()[1]
         if not self.pool:
             raise UserError(f"No trial in {board.folder} has its weights. Repeat the command that made the run.")
-        each = np.array([entry.probabilities for entry in contenders])
-        self.folds = CrossValidation(each, self.classes, board.corpus.task, board.plan.judge)
+        self.each = np.array([entry.probabilities for entry in self.pool])
+
+    @cached_property
+    def folds(self) -> CrossValidation:
+        """The held-out posts, divided once more to test a decision on."""
+        corpus, each = self.board.corpus, np.array([entry.probabilities for entry in self.board.contenders()])
+        return CrossValidation(
+            each, self.classes, corpus.groups[corpus.held_rows()], corpus.task, self.board.plan.judge
+        )
+
+    def choose(self, method: Method) -> tuple[Decision, list[Entry]]:
+        """Return a method's decision over the pool, and the entries to which it gives weight."""
+        decision = decide(
+            self.each, self.classes, self.board.corpus.task, self.board.rule(method), np.arange(len(self.each))
+        )
+        return decision, [entry for entry, weight in zip(self.pool, decision.weights, strict=True) if weight]
 
     def build(self, method: Method) -> System:
         """Return the system that a method gives."""
-        rule, task = self.board.rule(method), self.board.corpus.task
-        each = np.array([entry.probabilities for entry in self.pool])
-        decision = decide(each, self.classes, task, rule, np.arange(len(each)))
-        members = [entry for entry, weight in zip(self.pool, decision.weights, strict=True) if weight]
-        validation = task.scores(decision.predict(each), self.classes)
+        corpus, rule, (decision, members) = self.board.corpus, self.board.rule(method), self.choose(method)
+        # Together the folds' models have learnt from every post, as one that is refit has.
+        whole = self.refit or corpus.fold_count > 1
+        growth = 1 / np.mean([np.mean(corpus.folds != fold) for fold in range(corpus.fold_count)]) if whole else 1
+        held_out = corpus.task.scores(decision.predict(self.each), self.classes)
         kept = replace(decision, weights=tuple(filter(None, decision.weights)))
-        return System(rule, members, kept, decision.probabilities(each), validation, self.folds.estimate(rule))
+        return System(
+            rule, members, kept, decision.probabilities(self.each), held_out, self.folds.estimate(rule, growth)
+        )

@@ -1,7 +1,6 @@
 """The one Trainer, which every neural model goes through."""
 
 import math
-from dataclasses import fields
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,28 +8,28 @@ from typing import Any
 import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
-from transformers import PreTrainedModel, PrinterCallback, Trainer, TrainerState, TrainingArguments
+from transformers import PrinterCallback, Trainer, TrainerState
 from transformers.utils import SAFE_WEIGHTS_NAME
 
-from smm4h.base.devices import best_device, has_bf16
+from smm4h.base.devices import best_device
 from smm4h.base.errors import is_out_of_memory
 from smm4h.base.processes import world
 from smm4h.base.task import Task
 from smm4h.models.checkpoint import Checkpoint
 from smm4h.models.packing import packed
+from smm4h.training.arguments import arguments_for
 from smm4h.training.batches import EpochLoader, Examples, ShardedBatches, make_batch
 from smm4h.training.callbacks import Checkpoints, Progress, Pruning, best_epoch, curve, last_checkpoint
+from smm4h.training.freezing import trainable_part
 from smm4h.training.optimizers import build_optimizer, only_used_embeddings
 from smm4h.training.pruning import Bars, falls_short
 from smm4h.training.scores import score_logits
 from smm4h.training.trial import OUT_OF_MEMORY, Candidate
 
-# On a CPU, narrower products gain less from bfloat16 than converting to it costs.
-NARROWEST_FOR_BF16 = 256
 # About the most tokens in one forward and backward pass.
-PASS_TOKENS = {"cpu": 4096, "cuda": 8192}
-# Settings that the Trainer has too, but that are applied here.
-TAKEN_OVER = {"optim", "bf16", "label_smoothing_factor"}
+PASS_TOKENS = {"cpu": 4096, "mps": 4096, "cuda": 8192}
+# Reading the loss makes the host wait for a GPU. A model that has diverged stays so, and is caught a little later.
+STEPS_BETWEEN_CHECKS = 100
 
 
 class TrainingFailed(Exception):
@@ -45,17 +44,9 @@ def summed_loss(task: Task, r_drop: float, outputs: Any, labels: torch.Tensor, n
     """
     loss = task.loss(outputs.logits, labels.clamp(min=0))
     if r_drop and outputs.logits.requires_grad:
-        first, second = (task.log_probabilities(outputs.logits) * (labels >= 0)).chunk(2)
+        first, second = (task.log_outcomes(outputs.logits) * (labels >= 0)).chunk(2)
         loss = loss + 2 * r_drop * ((first.exp() - second.exp()) * (first - second)).sum()
     return loss / (len(labels) if num_items_in_batch is None else num_items_in_batch / labels.shape[1])
-
-
-class Arguments(TrainingArguments):
-    """Several GPUs are used by several processes, never by `DataParallel` within one."""
-
-    @property
-    def n_gpu(self) -> int:
-        return min(1, super().n_gpu)
 
 
 class PostTrainer(Trainer):
@@ -68,7 +59,7 @@ class PostTrainer(Trainer):
 
     def get_train_dataloader(self) -> EpochLoader:
         examples, place = self.train_dataset, (world().rank, world().size, self.parts)
-        batches = ShardedBatches(len(examples), self.batch_size, self.args.seed, *place)
+        batches = ShardedBatches(len(examples), self.batch_size, self.args.seed, *place, chances=examples.chances)
         collate = partial(self.data_collator, copies=2 if self.training.r_drop else 1)
         return EpochLoader(examples, batch_sampler=batches, collate_fn=collate)
 
@@ -80,7 +71,9 @@ class PostTrainer(Trainer):
         failure = ""
         try:
             result = super().compute_loss(model, inputs, return_outputs, **counts)
-            failure = "" if (result[0] if return_outputs else result).isfinite() else "diverged"
+            loss = result[0] if return_outputs else result
+            due = loss.is_cpu or (self.state.global_step + 1) % STEPS_BETWEEN_CHECKS == 0
+            failure = "diverged" if due and not loss.isfinite() else ""
         except (RuntimeError, MemoryError) as error:
             if not is_out_of_memory(error):
                 raise
@@ -96,10 +89,11 @@ class PostTrainer(Trainer):
             return super().evaluate(*arguments, **options)
 
     def save_model(self, output_dir: str, _internal_call: bool = False) -> None:
-        """Write a checkpoint's weights alone: the stock method also pickles the arguments."""
+        """Write the weights that change, and no more: the stock method also pickles the arguments."""
         if self.args.should_save:
             Path(output_dir).mkdir(parents=True, exist_ok=True)
-            weights = {name: value.to("cpu", copy=True).contiguous() for name, value in self.model.state_dict().items()}
+            trained = ((name, value.detach()) for name, value in self.model.named_parameters() if value.requires_grad)
+            weights = {name: value.to("cpu", copy=True).contiguous() for name, value in trained}
             save_file(weights, Path(output_dir) / SAFE_WEIGHTS_NAME)
 
     def floating_point_ops(self, inputs: Any) -> int:
@@ -107,36 +101,12 @@ class PostTrainer(Trainer):
         return 0
 
 
-def _parts(candidate: Candidate, train: Examples) -> int:
-    """Return how many passes a batch is split into, so that long posts fit in memory. The gradient is the same."""
+def parts_for(candidate: Candidate, train: Examples) -> list[int]:
+    """Return the passes to split a batch into: what should fit in memory, then ever more. The gradient is the same."""
     posts = math.ceil(candidate.batch_size / world().size)
     tokens = posts * train.lengths().mean() * (2 if candidate.training.r_drop else 1)
-    return min(posts, math.ceil(tokens / PASS_TOKENS[best_device()]))
-
-
-def _arguments(model: PreTrainedModel, candidate: Candidate, rows: int, parts: int, folder: Path) -> Arguments:
-    device, training, batch_size = best_device(), candidate.training, candidate.batch_size
-    pays = device == "cuda" or model.config.get_text_config().hidden_size >= NARROWEST_FOR_BF16
-    bf16 = pays and has_bf16(device) if training.bf16 is None else training.bf16
-    steps = training.max_steps
-    if steps <= 0:
-        per_epoch = math.ceil(math.ceil(rows / batch_size) / training.gradient_accumulation_steps)
-        steps = min(math.ceil(per_epoch * (training.num_train_epochs or 1)), training.step_limit or math.inf)  # type: ignore[assignment]
-    stock = training.model_dump(include={field.name for field in fields(TrainingArguments)} - TAKEN_OVER)
-    stock["gradient_accumulation_steps"] *= parts
-    return Arguments(
-        **stock | {"max_steps": steps, "per_device_train_batch_size": math.ceil(batch_size / world().size)},
-        output_dir=str(folder),
-        run_name=folder.name,
-        bf16=bf16,
-        use_cpu=device == "cpu",
-        save_strategy="no",
-        disable_tqdm=True,
-        remove_unused_columns=False,
-        label_names=["labels"],
-        dataloader_pin_memory=False,
-        ddp_find_unused_parameters=False,
-    )
+    fewest = math.ceil(tokens / PASS_TOKENS[best_device()])
+    return sorted({min(posts, fewest * 2**doubled) for doubled in range(posts.bit_length() + 1)})
 
 
 def fit(
@@ -147,28 +117,30 @@ def fit(
     folder: Path,
     valid: Examples | None = None,
     bars: Bars | None = None,
+    parts: int | None = None,
 ) -> TrainerState:
     """Train the model in place, resuming from a checkpoint in `folder` if there is one."""
-    model, tokenizer, parts = network.model, network.tokenizer, _parts(candidate, train)
+    model, tokenizer, training = network.model, network.tokenizer, candidate.training
+    parts = parts or parts_for(candidate, train)[0]
 
     def compute_metrics(prediction: Any) -> dict[str, float]:
         if not np.isfinite(prediction.predictions).all():
             raise TrainingFailed("diverged")
-        return score_logits(prediction.predictions, task.decide(prediction.label_ids), task)
+        return score_logits(prediction.predictions, task.likeliest(prediction.label_ids[:, : task.size]), task)
 
-    patience = (candidate.training.patience or 0) if valid else 0
+    patience = (training.patience or 0) if valid else 0
     progress = Progress(str(candidate.model))
     callbacks = [Checkpoints(folder, patience), progress, *([Pruning(bars)] if bars else [])]
     posts = train.posts + (valid.posts if valid else [])
-    tokens = {token for post in posts for row in post for token in row["input_ids"]}
-    with only_used_embeddings(model, tokens | {tokenizer.pad_token_id}), packed(model), progress.bar:
+    tokens = {token for post in posts for row in post for token in row["input_ids"]} | {tokenizer.pad_token_id}
+    with trainable_part(model, training), only_used_embeddings(model, tokens), packed(model), progress.bar:
         resume = world().first(partial(last_checkpoint, folder))
         trainer = PostTrainer(
             candidate,
             parts,
             compute_loss_func=partial(summed_loss, task, candidate.training.r_drop or 0),
             model=model,
-            args=_arguments(model, candidate, len(train), parts, folder),
+            args=arguments_for(model, training, candidate.batch_size, train.rows_read, folder, parts),
             train_dataset=train,
             eval_dataset=valid and valid.by_length(),
             data_collator=partial(make_batch, network),
@@ -179,6 +151,7 @@ def fit(
         trainer.train(str(resume) if all(world().gather(bool(resume and resume.exists()))) else None)
         state = trainer.state
         if patience and state.is_world_process_zero and not falls_short(curve(state), bars or []):
-            model.load_state_dict(load_file(folder / f"checkpoint-{best_epoch(state)['step']}" / SAFE_WEIGHTS_NAME))
+            best = load_file(folder / f"checkpoint-{best_epoch(state)['step']}" / SAFE_WEIGHTS_NAME)
+            model.load_state_dict(best, strict=False)
         trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False)
     return state

@@ -5,13 +5,28 @@ from functools import cached_property
 from typing import Any, Literal
 
 from smm4h.base.checksums import fingerprint
+from smm4h.base.task import Task
 from smm4h.models.families import ModelSpec
+from smm4h.models.windows import Windows
 from smm4h.training.plan import Balance
 from smm4h.training.settings import Training
 
 # Raise this whenever the same trial would train to other weights, so that no stale one is reused. A test watches it.
-BEHAVIOUR = 2
+BEHAVIOUR = 3
 OUT_OF_MEMORY = "ran out of memory"
+
+
+@dataclass(frozen=True)
+class Adaptation:
+    """How a candidate learns from unlabelled posts: from masked words, or from the answers of some entries."""
+
+    # The fingerprint of the corpus's unlabelled posts, and the passes over them.
+    posts: str
+    epochs: float
+    teachers: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return "pseudo-labels" if self.teachers else "masked-words"
 
 
 @dataclass(frozen=True)
@@ -30,6 +45,7 @@ class Candidate:
     scout_rows: int | None = None
     # Whether rows added by augmentation take the place of repeats, leaving the number of steps as it was.
     same_steps: bool = False
+    adaptation: Adaptation | None = None
 
     def describe(self) -> dict[str, Any]:
         """Return it as JSON values, less the settings that cannot change a result."""
@@ -41,9 +57,18 @@ class Candidate:
         parts = [self.balance] * (self.balance != "none") + ["paraphrase"] * bool(self.paraphrases)
         return "+".join(parts) or "none"
 
+    @property
+    def mixed_precision(self) -> bool:
+        """Whether its models score in 16 bits where the hardware has them."""
+        return self.model.family.pretrained and self.training.bf16 is not False
+
+    def windows(self, task: Task) -> Windows | None:
+        """How it reads a long post."""
+        return Windows(self.training.post_length, task) if self.training.post_length else None
+
     def __str__(self) -> str:
         text = "raw text" if self.cleaning == "none" else f"{self.cleaning} cleaning"
-        notes = [text, self.augmentation, "scout" * bool(self.scout_rows)]
+        notes = [text, self.augmentation, str(self.adaptation or ""), "scout" * bool(self.scout_rows)]
         return f"{str(self.model).split('/')[-1]} ({', '.join(note for note in notes if note not in ('', 'none'))})"
 
     def with_training(self, **settings: Any) -> "Candidate":

@@ -8,7 +8,7 @@ import pytest
 from smm4h.base.errors import UserError
 from smm4h.data import illness
 from smm4h.data.layout import Layout
-from smm4h.data.posts import load_posts
+from smm4h.data.reading import load_posts
 
 TEXTS = [f'"made-up post, number {number}' for number in range(200)]
 CONTENT = "".join(f"flu\t{number % 4}\t{text}\n" for number, text in enumerate([*TEXTS, TEXTS[3]])).encode()

@@ -1,8 +1,10 @@
 import pytest
 
 from smm4h.base.errors import UserError
-from smm4h.data.labels import encode_labels, respell, tell_positive
+from smm4h.base.task import Task
+from smm4h.data.labels import respell, tell_positive
 from smm4h.data.layout import Layout
+from smm4h.data.posts import Posts
 
 
 @pytest.mark.parametrize(
@@ -33,10 +35,13 @@ def test_values_that_yaml_retyped_are_labels_again():
     assert (layout.positive, layout.labels, layout.aliases) == ("1", ["no", "yes"], {"2": "1"})
 
 
+def encode_labels(values, labels):
+    return Posts(values, values, values).classes(Task(tuple(labels)))
+
+
 def test_encoding_follows_the_models_order_in_any_spelling():
     assert encode_labels(["noade", "ADE"], ["NoADE", "ADE"]).tolist() == [0, 1]
     assert encode_labels(["Yes", "false", "1.0"], ["1", "0"]).tolist() == [0, 1, 0]
-    assert encode_labels(["severe"], ["0", "1"], Layout(aliases={"severe": "1"})).tolist() == [1]
 
 
 @pytest.mark.parametrize(("values", "labels"), [(["2"], ["0", "1"]), (["yes"], ["0", "1", "2"]), ([None], ["0", "1"])])

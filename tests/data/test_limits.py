@@ -12,7 +12,7 @@ import zstandard
 from smm4h.base.errors import UserError
 from smm4h.data import limits
 from smm4h.data.layout import Layout
-from smm4h.data.posts import load_posts, stream_posts
+from smm4h.data.reading import load_posts, stream_posts
 
 
 def peak_bytes(work):

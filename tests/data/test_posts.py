@@ -13,7 +13,7 @@ from smm4h import read_posts
 from smm4h.base.errors import UserError
 from smm4h.data.blanks import is_blank
 from smm4h.data.layout import Layout
-from smm4h.data.posts import Row, load_posts, stream_posts
+from smm4h.data.reading import Row, load_posts, stream_posts
 
 TASK5 = Layout(task_columns=[["tweet_id", "user_id", "tweet", "label"], ["tweet_id", "user_id", "tweet"]])
 PMI = Layout(task_columns=[["tweet_id", "screen_name", "intake_class", "tweet"]])
@@ -107,10 +107,7 @@ def test_quotes_that_could_be_either_are_kept_and_noted(write):
         ("a.jsonl", '{"text": "fine"}\n{"text": "secret\n', ["line 2", "JSON"]),
         ("a.json", '[{"text": "fine"}, {"text": "secret', ["record 2", "cut short"]),
         ("a.json", '[["secret", 1]]', ["record 1", "neither"]),
-        ("a.jsonl", '{"text": "secret", "label": ["rash", "fever"]}', ["line 1", "several labels"]),
         ("a.jsonl", '{"text": "secret", "label": [[0, 6, "DRUG"]]}', ["line 1", "marked spans"]),
-        ("a.csv", "text,label\nfine,rash\nsecret,fever#rash\n", ["line 3", "several labels"]),
-        ("a.csv", "text,label\nsecret,['fever' 'rash']\n", ["line 2", "several labels"]),
         ("a.txt", "secret one,yes\nsecret two,no\n", ["line 1", "--set columns="]),
         ("a.zst", "text\nsecret\n", ["not the kind of file"]),
         ("a.csv", "\n\n", ["is empty"]),

@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 
 from smm4h.base.errors import UserError
 from smm4h.data.layout import Layout
-from smm4h.data.posts import load_posts, stream_posts
+from smm4h.data.reading import load_posts, stream_posts
 
 HEADER = ("id", "text", "label")
 AWKWARD = ['"', '""', ",", ";", "|", "\t", "\n", "\r\n", " ", "\\", "=", "\u2028", "\x85", "😷", "null", "text", "7"]

@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from smm4h.data import limits
 from smm4h.data.layout import Layout
-from smm4h.data.posts import load_unlabelled
+from smm4h.data.reading import load_unlabelled
 from smm4h.data.sampling import sample_rows
 
 

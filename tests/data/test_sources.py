@@ -13,7 +13,7 @@ from smm4h.base.errors import UserError
 from smm4h.data.audit import inspect_files
 from smm4h.data.formats import open_table
 from smm4h.data.layout import Layout
-from smm4h.data.posts import load_posts, stream_posts
+from smm4h.data.reading import load_posts, stream_posts
 
 CUT, WHOLE, SHORT = "new inhaler and…", "new inhaler and now my voice is gone", "the clinic opens at nine"
 ID, TIME, OLD_TIME = "1812345678901234567", "2024-03-05T06:07:08Z", "Tue Mar 05 06:07:08 +0000 2024"
@@ -309,6 +309,8 @@ def test_several_questions_need_one_chosen(write):
         [prodigy(0, ["ADE"])[0] | {"accept": ["ADE", "intake"]}],
     ],
 )
-def test_several_labels_on_a_post_are_refused(write, records):
+def test_several_labels_on_a_post_are_read_as_such(write, records):
+    path = write("a.jsonl", lines(*records))
+    assert ["ADE", "intake"] in load_posts(path, Layout()).names()
     with pytest.raises(UserError, match="several labels"):
-        read(write("a.jsonl", lines(*records)))
+        read(path, multi_label=False)

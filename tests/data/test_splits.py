@@ -5,8 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from smm4h.base.errors import UserError
+from smm4h.data.assembly import Needs
 from smm4h.data.audit import inspect_files
-from smm4h.data.duplicates import divide, post_keys
+from smm4h.data.duplicates import post_keys
+from smm4h.data.folds import divide
 from smm4h.data.layout import Layout
 from smm4h.data.posts import Posts
 from smm4h.data.splits import load_splits, open_splits, save_splits
@@ -111,7 +113,7 @@ def test_labels_that_would_give_a_wrong_f1_are_refused(folder, splits, options, 
 
 
 def test_a_positive_label_is_needed_only_for_two_classes_and_a_binary_metric(folder):
-    assert load_splits(folder(train="ab", valid="ab"), Layout(), needs_positive=False).positive is None
+    assert load_splits(folder(train="ab", valid="ab"), Layout(), Needs(positive=False)).positive is None
     assert load_splits(folder(), Layout(positive="A", labels="b,a")).positive == "a"
     splits = load_splits(folder(train="abc"), Layout())
     assert splits.positive is None

@@ -10,7 +10,7 @@ from openpyxl import load_workbook
 from openpyxl.utils.escape import unescape
 
 from smm4h.base.errors import UserError
-from smm4h.data.writing import check_format, write_predictions, write_submission
+from smm4h.data.writing import check_format, write_submission, write_table
 
 COLUMNS = {"id": str, "label": str, "p_yes": float, "text": str}
 FORMULAS = ["=1+1", "+cmd|x", "-2+3", "@SUM(A1)", " =1+1", "\t=1+1"]
@@ -35,14 +35,14 @@ def read(path):
 )
 def test_ids_come_back_as_they_went_in(tmp_path_factory, suffix, ids):
     path = tmp_path_factory.mktemp("out") / f"out{suffix}"
-    write_predictions(path, COLUMNS, ([each, "yes", 0.25, "post"] for each in ids))
+    write_table(path, COLUMNS, ([each, "yes", 0.25, "post"] for each in ids))
     assert [(row[0], float(row[2])) for row in read(path)] == [(each, 0.25) for each in ids]
 
 
 def test_formulas_stay_text_and_numbers_stay_as_they_are(tmp_path):
     rows = [["1", "-1", 0.5, text] for text in [*FORMULAS, "-3.5", "-"]]
     for suffix in "csv", "tsv", "xlsx", "jsonl":
-        write_predictions(tmp_path / f"out.{suffix}", COLUMNS, rows)
+        write_table(tmp_path / f"out.{suffix}", COLUMNS, rows)
     guarded = [["1", "-1", "0.5", text] for text in [*(f"'{text}" for text in FORMULAS), "-3.5", "-"]]
     assert read(tmp_path / "out.csv") == read(tmp_path / "out.tsv") == guarded
     assert read(tmp_path / "out.xlsx") == read(tmp_path / "out.jsonl") == rows
@@ -58,7 +58,7 @@ def test_a_submission_is_one_tsv_in_a_zip(tmp_path):
 @pytest.mark.parametrize(("name", "cell"), [("out.xlsx", "x" * 40_000), ("out.zip", "a\tb"), ("out.txt", "a")], ids=len)
 def test_what_a_format_cannot_hold_is_refused_and_leaves_no_file(tmp_path, name, cell):
     with pytest.raises(UserError):
-        write_predictions(tmp_path / name, COLUMNS, [[cell, "yes", 0.5, "post"]])
+        write_table(tmp_path / name, COLUMNS, [[cell, "yes", 0.5, "post"]])
     assert not list(tmp_path.iterdir())
 
 

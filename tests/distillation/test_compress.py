@@ -14,19 +14,19 @@ from transformers import AutoModelForSequenceClassification
 import smm4h
 from smm4h import UserError, clean, load
 from smm4h.base.task import Task
+from smm4h.data.assembly import Splits
 from smm4h.data.posts import Posts
-from smm4h.data.splits import Splits
+from smm4h.data.unlabelled import choose_unlabelled
 from smm4h.distillation import compress as compression
 from smm4h.distillation import screen
 from smm4h.distillation.export import export_graph
 from smm4h.distillation.settings import Compression
-from smm4h.distillation.targets import choose_unlabelled
 from smm4h.models import encoders
 from smm4h.models.compressed import OnnxModel
 from smm4h.models.families import ModelSpec
 from smm4h.runs.finished import compress_run
 from tests import tiny
-from tests.easy import FAST, posts, write_csv
+from tests.easy import FAST, posts, task_of, write_csv
 
 POSTS = ["i have a fever 😷 @sam", "", "vaccine news " * 40, "today a", "the cough people"]
 
@@ -82,7 +82,7 @@ def test_the_student_agrees_with_its_teacher_and_keeps_its_own_scores(home, resu
     texts = invented(60, 9)[0]
     assert np.mean(np.array(unscreened.predict(texts)) == load(home / "run").predict(texts)) > 0.9
     assert unscreened.manifest.scores.keys() == {"validation", "test"}
-    assert np.sum(unscreened.manifest.confusion) == 30
+    assert unscreened.manifest.curves["yes"].given[-1] <= 30
     ensemble, compressed = (line.split()[-1] for line in compression.describe(result).splitlines()[1:3])
     assert (ensemble, compressed) == ("75.0", f"{100 * unscreened.manifest.scores['test']['f1']:.1f}")
 
@@ -103,7 +103,7 @@ def test_after_a_refit_no_figure_comes_from_the_validation_posts(run, unlabelled
     file = write_csv(tmp_path / "more.csv", posts(unlabelled, 7)) if unlabelled else None
     result = compress_run(run[0](run[1] | {"refit": True}), tmp_path / "small", file, {})
     manifest = load(tmp_path / "small").manifest
-    assert (list(manifest.scores), manifest.confusion, result["compressed"]["validation_f1"]) == (["test"], None, None)
+    assert (list(manifest.scores), manifest.curves, result["compressed"]["validation_f1"]) == (["test"], {}, None)
     assert ("agree" in compression.describe(result)) == bool(unlabelled)
 
 
@@ -209,13 +209,13 @@ def test_the_student_never_sees_a_validation_or_test_post():
 def test_a_screen_may_change_only_a_few_of_the_students_answers():
     sure = np.linspace(0.5, 1, 101)
     probabilities, student = np.column_stack([1 - sure, sure]), np.ones(101, int)
-    assert screen.least_confidence(probabilities, student) == 0.5
+    assert screen.least_confidence(probabilities, student, task_of(2)) == 0.5
     student[[10, 20, 30, 40, 90]] = 0
-    assert screen.least_confidence(probabilities, student) == sure[30]
+    assert screen.least_confidence(probabilities, student, task_of(2)) == sure[30]
 
 
 @pytest.mark.parametrize(("rare", "held_out"), [(0, 0), (999, 0), (2000, 1000)])
 def test_posts_are_held_out_only_when_the_student_can_spare_them(rare, held_out):
-    held, taught = screen.hold_out(np.eye(2)[(np.arange(10_000) < rare).astype(int)])
+    held, taught = screen.hold_out(np.eye(2)[(np.arange(10_000) < rare).astype(int)], task_of(2))
     assert len(held) == held_out
     assert sorted([*held, *taught]) == list(range(10_000))

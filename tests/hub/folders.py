@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
+from smm4h.base.task import Task
 from smm4h.models.checkpoint import Checkpoint, load
 from smm4h.models.cnn_bigru.build import build_cnn_bigru
 from smm4h.models.cnn_bigru.options import CnnBigruOptions
@@ -46,7 +47,7 @@ def build_all(root):
         model = AutoModelForSequenceClassification.from_pretrained(base, id2label=dict(enumerate(LABELS)))
         tokenizer = AutoTokenizer.from_pretrained(base)
         neural(root / name, model, tokenizer, style)
-    headed = add_head(AutoModel.from_pretrained(root / "bert-base"), "bilstm", LABELS)
+    headed = add_head(AutoModel.from_pretrained(root / "bert-base"), "bilstm", Task(tuple(LABELS)))
     neural(root / "head", headed, AutoTokenizer.from_pretrained(root / "bert-base"), "plain")
     options = CnnBigruOptions(vectors="random", vocabulary_size=50, word_size=8, char_size=4, filters=4, hidden_size=4)
     neural(root / "cnn-bigru", *build_cnn_bigru(LABELS, options, 64), "pmi")

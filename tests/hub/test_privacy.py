@@ -6,8 +6,9 @@ from safetensors.numpy import load_file, save_file
 
 import smm4h
 from smm4h import UserError
+from smm4h.data.assembly import Splits
 from smm4h.data.posts import Posts
-from smm4h.data.splits import Splits, save_splits
+from smm4h.data.splits import save_splits
 from smm4h.hub.privacy import public_settings
 from smm4h.hub.transfer import push
 from smm4h.models.manifest import Manifest

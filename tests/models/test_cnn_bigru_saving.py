@@ -10,6 +10,7 @@ import torch
 from torch import nn
 from transformers import AutoModel, AutoTokenizer
 
+from smm4h.base.task import Task
 from smm4h.models.checkpoint import Checkpoint, load
 from smm4h.models.cnn_bigru.build import build_cnn_bigru
 from smm4h.models.cnn_bigru.options import CnnBigruOptions
@@ -37,7 +38,7 @@ def build(tmp_path, monkeypatch):
         if family.startswith("M"):
             options = CnnBigruOptions(vectors=str(encoder), ablation=family, word_size=8, filters=4, hidden_size=4)
             return build_cnn_bigru(["no", "yes"], options, max_length=32)
-        model = add_head(AutoModel.from_pretrained(encoder), family, ["no", "yes"])
+        model = add_head(AutoModel.from_pretrained(encoder), family, Task(("no", "yes")))
         return model, AutoTokenizer.from_pretrained(encoder)
 
     return built

@@ -2,6 +2,7 @@ import pytest
 import torch
 from transformers import AutoModel, AutoTokenizer
 
+from smm4h.base.task import Task
 from smm4h.models.checkpoint import Checkpoint, load
 from smm4h.models.heads.build import add_head
 from tests import tiny
@@ -18,7 +19,7 @@ def folder(request, tmp_path_factory):
 @pytest.fixture(params=["nonlinear", "bilstm", "bilstm-attention"])
 def model(request, folder):
     torch.manual_seed(0)
-    return add_head(AutoModel.from_pretrained(folder), request.param, ["a", "b", "c"]).eval()
+    return add_head(AutoModel.from_pretrained(folder), request.param, Task(("a", "b", "c"))).eval()
 
 
 def encode(folder, posts):
@@ -56,7 +57,7 @@ def test_a_model_with_added_tokens_reloads_equal_and_names_no_path(model, folder
 @pytest.mark.parametrize("head", ["bilstm", "bilstm-attention"])
 def test_a_bilstm_reads_past_padding_on_the_left(tmp_path, head):
     # RoBERTa counts positions from the first real token, so the encoder itself does not mind.
-    model = add_head(AutoModel.from_pretrained(tiny.roberta(tmp_path)), head, ["a", "b"]).eval()
+    model = add_head(AutoModel.from_pretrained(tiny.roberta(tmp_path)), head, Task(("a", "b"))).eval()
     tokenizer = AutoTokenizer.from_pretrained(tmp_path)
     sides = (tokenizer(POSTS[:4], padding=True, padding_side=side, return_tensors="pt") for side in ("left", "right"))
     torch.testing.assert_close(*(model(**batch).logits for batch in sides))

@@ -4,11 +4,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import softmax
 
-from smm4h.models import ngrams
-from smm4h.models.linear import fit, load
+from smm4h.models import linear, ngrams
+from smm4h.models.linear import load
+from tests.easy import task_of
 
 TEXTS = ["i have a fever", "my fever is worse", "cases rise in town", "town reports cases", "a headache", "a headache"]
 LABELS = [1, 1, 0, 0, 0, 1]
+
+
+def fit(texts, targets):
+    return linear.fit(texts, targets, task_of(targets.shape[1]))
 
 
 @pytest.fixture(scope="module")

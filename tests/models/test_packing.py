@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -7,7 +9,7 @@ from transformers import AutoConfig, AutoModelForSequenceClassification
 
 from smm4h.models import kernels
 from smm4h.models.checkpoint import load
-from smm4h.models.packing import can_pack, packed
+from smm4h.models.packing import Known, Pack, can_pack, packed, run_layers
 from tests.tiny import ROBERTA, SIZES
 
 DEVICES = [
@@ -31,6 +33,10 @@ def batch_of(lengths, model):
     return {"input_ids": ids.to(model.device), "attention_mask": mask.long().to(model.device)}
 
 
+def fast(batch):
+    return {"input_ids": batch["input_ids"], "known": Known(batch["attention_mask"].sum(1).cpu().numpy())}
+
+
 def logits_and_gradients(model, batch):
     model.zero_grad()
     logits = model(**batch).logits
@@ -48,7 +54,7 @@ def test_logits_and_gradients_are_the_stock_models(device, family, lengths, laye
     stock = logits_and_gradients(model, batch)
     assert can_pack(model)
     with packed(model):
-        torch.testing.assert_close(logits_and_gradients(model, batch), stock, atol=2e-4, rtol=1e-3)
+        torch.testing.assert_close(logits_and_gradients(model, fast(batch)), stock, atol=2e-4, rtol=1e-3)
 
 
 def test_linear_layers_see_no_padding_and_the_last_sees_first_tokens():
@@ -56,7 +62,7 @@ def test_linear_layers_see_no_padding_and_the_last_sees_first_tokens():
     for layer in model.bert.encoder.layer:
         layer.intermediate.register_forward_hook(lambda _, inputs, __: seen.append(inputs[0].shape[:-1].numel()))
     with packed(model):
-        model(**batch_of([40, 4, 4], model))
+        model(**fast(batch_of([40, 4, 4], model)))
     assert seen == [48, 3]
 
 
@@ -95,3 +101,22 @@ def test_without_the_private_call_the_fast_path_gives_the_same_logits(bert, monk
     expected, _ = network.logits(["i have a fever", "news"])
     monkeypatch.setattr(torch.ops, "mkldnn", object())
     np.testing.assert_allclose(network.logits(["i have a fever", "news"])[0], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("training", [False, True])
+def test_attending_over_the_whole_row_as_a_gpu_does_gives_the_same_states(training):
+    model = classifier("roberta").train(training)
+    batch, cpu = batch_of([9, 3, 14], model), torch.device("cpu")
+    pack = Pack.of(lengths := fast(batch)["known"].lengths, cpu)
+    owners = torch.tensor([0] * 9 + [1] * 3 + [2] * 14 + [-1] * 6)
+    joint = replace(pack, joint=torch.where(owners[:, None] == owners, 0.0, -torch.inf))
+    with packed(model):
+        states = [
+            run_layers(model.base_model, batch["input_ids"], each, 2)[0, : lengths.sum()] for each in (pack, joint)
+        ]
+    torch.testing.assert_close(*states)
+
+
+def test_planning_a_batch_never_reads_from_the_device():
+    pack = Pack.of(np.array([5, 2]), torch.device("meta"))
+    assert pack.joint.shape == (16, 16) and pack.tokens.is_meta

@@ -6,17 +6,20 @@ import numpy as np
 from scipy.special import softmax
 
 from smm4h.base.task import Task
+from smm4h.data.posts import Posts
 from smm4h.report.diagnostics import Answers
 from smm4h.report.tables import Table
 
 
-def answers_of(names, labels, probabilities):
+def answers_of(names, labels, probabilities, text="invented post number {}."):
     task = Task(tuple(names), "binary" if len(names) == 2 else "macro")
-    return Answers(task, np.array(labels), probabilities, probabilities.argmax(1))
+    rows = np.arange(len(labels))
+    posts = Posts(list(map(str, rows)), [text.replace("{}", str(row)) for row in rows], [names[x] for x in labels])
+    return Answers(task, posts, np.array(labels), rows, probabilities, probabilities.argmax(1))
 
 
-def example_run(names=("0", "1"), rows=300, **changes):
-    """Return `write_report`'s arguments after the folder: a summary, texts and answers."""
+def example_run(names=("0", "1"), rows=300, text="invented post number {}.", **changes):
+    """Return `write_report`'s arguments after the folder: a summary and answers."""
     random = np.random.default_rng(0)
     labels = random.integers(len(names), size=rows)
     probabilities = softmax(2 * (random.normal(size=(rows, len(names))) + 2 * np.eye(len(names))[labels]), axis=1)
@@ -28,6 +31,8 @@ def example_run(names=("0", "1"), rows=300, **changes):
         "recipe": "task5",
         "preset": "cpu",
         "sample": False,
+        "folds": 1,
+        "multi_label": False,
         "labels": list(names),
         "positive": names[1] if len(names) == 2 else None,
         "metric": "binary" if len(names) == 2 else "macro",
@@ -41,7 +46,7 @@ def example_run(names=("0", "1"), rows=300, **changes):
         },
         "validation": scores,
         "estimate": {"f1": 0.846, "low": 0.793, "high": 0.889},
-        "test": scores | {"f1": 0.838},
+        "test": scores | {"f1": 0.838, "low": 0.811, "high": 0.862},
         "ensemble": {"method": "greedy", "members": [{"trial": "5f3a", "model": "org/encoder", "weight": 1.0}]},
         "tables": [
             asdict(
@@ -59,8 +64,4 @@ def example_run(names=("0", "1"), rows=300, **changes):
         "versions": {"smm4h": "0.1.0", "torch": "2.13.0"},
         "seconds": 3723.4,
     }
-    return (
-        summary | changes,
-        [f"invented post number {row}." for row in range(rows)],
-        answers_of(names, labels, probabilities),
-    )
+    return summary | changes, answers_of(names, labels, probabilities, text)

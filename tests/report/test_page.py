@@ -29,10 +29,18 @@ class Page(HTMLParser):
 
 
 def test_the_page_tells_the_whole_run_and_needs_no_other_file(tmp_path):
-    summary, texts, answers = example_run()
-    page, (_, labels, probabilities, _) = Page(tmp_path, summary, texts, answers), answers
-    worst = texts[probabilities[np.arange(len(labels)), labels].argmin()]
-    told = ["84.6 95% interval 79.3 to 88.9", "83.8", "+5.9", "77.7", "duplicate posts", "left out 3 rows", worst]
+    summary, answers = example_run()
+    page, worst = Page(tmp_path, summary, answers), answers.posts.texts[answers.belief.argmin()]
+    told = [
+        "83.8 95% interval 81.1 to 86.2",
+        "84.6",
+        "The model on the test posts",
+        "+5.9",
+        "77.7",
+        "duplicate posts",
+        "left out 3 rows",
+        worst,
+    ]
     told += [summary["command"], "seed: 7", "2.13.0", "5f3a", "keep this page private"]
     assert [words for words in told if words not in page.text] == []
     assert page.tags.count("svg") == 4
@@ -43,7 +51,7 @@ def test_the_page_tells_the_whole_run_and_needs_no_other_file(tmp_path):
 
 def test_the_confusion_matrix_has_true_classes_as_rows(tmp_path):
     probabilities = np.array([[0.9, 0.1]] * 3 + [[0.2, 0.8]] * 2)
-    page = Page(tmp_path, example_run()[0], list("abcde"), answers_of("01", [0, 0, 0, 0, 1], probabilities))
+    page = Page(tmp_path, example_run()[0], answers_of("01", [0, 0, 0, 0, 1], probabilities))
     body = page.html.split('class="matrix"')[1].split("</table>")[0]
     assert re.findall(r">(\d+)</td>", body) == ["3", "1", "0", "1"]
 
@@ -52,11 +60,13 @@ def test_the_confusion_matrix_has_true_classes_as_rows(tmp_path):
 def test_users_text_stays_text(tmp_path, classes):
     odd = '"><script>x</script> $\\frac{$ {{ 7 * 7 }} 発熱'
     names = [f"{odd} {index}" for index in range(classes)]
-    summary, texts, *arrays = example_run(names, recipe=odd, command=odd, settings={odd: odd}, versions={odd: odd})
+    summary, answers = example_run(
+        names, text=f"post {odd} \ud83d", recipe=odd, command=odd, settings={odd: odd}, versions={odd: odd}
+    )
     summary["tables"][0].update(title=odd, note=odd, columns=[odd], rows=[[odd]])
     summary["data"].update(notes=[odd], audit={odd: 1})
     summary["ensemble"]["members"][0]["model"] = odd
-    page = Page(tmp_path, summary, [f"post {odd} \ud83d" for _ in texts], *arrays)
+    page = Page(tmp_path, summary, answers)
     assert "script" not in page.tags
     assert all(text in page.text for text in [*names, f"post {odd}"])
 
@@ -77,7 +87,7 @@ def test_a_bare_run_with_a_perfect_score_and_an_absent_class_has_a_page(tmp_path
     perfect = {"f1": 1.0, "low": 1.0, "high": 1.0}
     summary = example_run("abc", search=[], size_curve=[], estimate=perfect, validation={"f1": 1.0}, preset=None)[0]
     del summary["test"]
-    page = Page(tmp_path, summary, ["x", "y"], answers_of("abc", [0, 1], np.eye(3)[:2]))
+    page = Page(tmp_path, summary, answers_of("abc", [0, 1], np.eye(3)[:2]))
     assert page.tags.count("svg") == 2
     assert "None in 2 posts" in page.text
 
@@ -88,8 +98,7 @@ def test_a_search_in_which_every_trial_failed_has_a_chart(tmp_path):
 
 
 def test_a_very_long_post_is_shortened(tmp_path):
-    summary, texts, *arrays = example_run()
-    assert "z" * 1000 not in Page(tmp_path, summary, ["z" * 40_000] * len(texts), *arrays).html
+    assert "z" * 1000 not in Page(tmp_path, *example_run(text="z" * 40_000)).html
 
 
 def test_the_report_needs_no_torch():

@@ -12,7 +12,7 @@ import smm4h
 from smm4h.base.errors import UserError
 from smm4h.base.storage import claim
 from smm4h.runs.finished import choose_again
-from smm4h.study.evaluation import evaluate_file
+from smm4h.study.evaluation import evaluate
 from smm4h.training import experiment
 from tests.easy import as_options, posts, results_of, staged, summary_of, write_csv
 
@@ -52,7 +52,7 @@ def test_a_run_leaves_scores_that_its_model_reproduces(finished, easy_data):
     ]
     assert summary["estimate"]["low"] <= summary["estimate"]["f1"] <= summary["estimate"]["high"]
     for split, key in ("valid", "validation"), ("test", "test"):
-        assert evaluate_file(finished, easy_data / f"{split}.csv")["f1"] == pytest.approx(summary[key]["f1"])
+        assert evaluate(finished, easy_data / f"{split}.csv")["f1"] == pytest.approx(summary[key]["f1"])
     with zipfile.ZipFile(finished / "submission.zip") as archive:
         rows = [line.split("\t") for line in archive.read("submission.tsv").decode().splitlines()[1:]]
     ids, texts, _ = zip(*posts(31, 2), strict=True)
@@ -121,7 +121,7 @@ def test_the_ensemble_is_chosen_again_without_training(method, moved, easy_data,
     assert summary["ensemble"]["method"] == method
     *papers, shipped = summary["tables"][-1]["rows"]
     assert (shipped[0] == "Shipped: power-set" and shipped[1:] == papers[-1][1:]) == (method == "power-set")
-    assert evaluate_file(moved, easy_data / "valid.csv")["f1"] == pytest.approx(summary["validation"]["f1"])
+    assert evaluate(moved, easy_data / "valid.csv")["f1"] == pytest.approx(summary["validation"]["f1"])
     with pytest.raises(UserError, match="takes training"):
         choose_again(moved, {"learning_rate": 1})
 

@@ -18,7 +18,7 @@ from smm4h.data import writing
 from smm4h.models.linear import load as load_linear
 from smm4h.models.manifest import Manifest
 from smm4h.scoring import loading, parallel
-from smm4h.scoring.predict import predict_file
+from smm4h.scoring.predict import Wanted, predict_file
 
 pytestmark = pytest.mark.usefixtures("small_chunks_and_own_cache")
 
@@ -68,7 +68,7 @@ def test_each_input_row_gives_one_output_row_with_its_id(linear, write_csv, tmp_
         (" 1e5", "vaccine\nnews", ""),
         ("-a", "=1+1", "yes"),
     ] * 9
-    predict_file(linear, write_csv(rows, ["id", "text", "label"]), tmp_path / "out.csv", keep=["label", "text"])
+    predict_file(linear, write_csv(rows, ["id", "text", "label"]), tmp_path / "out.csv", Wanted(["label", "text"]))
     written = read(tmp_path / "out.csv")
     assert list(written[0]) == ["id", "label", "p_no", "p_yes", "input_label", "text"]
     assert [(row["id"], row["input_label"]) for row in written] == [(row[0], row[2]) for row in rows]
@@ -82,11 +82,10 @@ def test_the_summary_has_shares_truncations_and_the_sample_warning(bert, save_li
     file = write_csv([(1, "i have a fever " * 20), (2, "news"), (3, "")])
     plain = predict_file(bert, file, tmp_path / "out.csv")
     assert "1 of the posts were truncated" in plain
-    assert "not corrected" in plain
+    assert "smm4h count --labelled" in plain
     assert "blank post" in plain
     assert "sample" not in plain.replace(str(tmp_path), "")
     full = predict_file(save_linear(tmp_path / "model", sample=True), file, tmp_path / "out.csv")
-    assert "95% interval" in full
     assert "bundled" in full
 
 
@@ -95,7 +94,7 @@ def test_a_zip_is_a_submission(linear, write_csv, tmp_path):
     predict_file(linear, file, tmp_path / "out.zip")
     assert zipfile.ZipFile(tmp_path / "out.zip").read("submission.tsv") == b"tweet_id\tlabel\n01\tyes\n02\tno\n"
     with pytest.raises(UserError, match="--keep"):
-        predict_file(linear, file, tmp_path / "out.zip", keep=["text"])
+        predict_file(linear, file, tmp_path / "out.zip", Wanted(["text"]))
 
 
 def test_only_what_fits_the_file_carries_over_from_training(save_linear, write_csv, tmp_path):
@@ -215,7 +214,7 @@ def test_two_ranks_write_what_one_process_writes(linear, write_csv, invented, tm
         port = str(free.getsockname()[1])
     group = {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port}
     env = os.environ | group | {"ACCELERATE_USE_CPU": "true", "GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
-    script = "import sys; from smm4h.scoring.predict import predict_file; predict_file(*sys.argv[1:])"
+    script = "import sys; from smm4h.scoring.predict import Wanted, predict_file; predict_file(*sys.argv[1:])"
     command = [sys.executable, "-c", script, linear, file, tmp_path / "two.csv"]
     ranks = [subprocess.Popen(command, env=env | {"RANK": rank, "LOCAL_RANK": rank}) for rank in "01"]
     try:

@@ -1,58 +1,43 @@
 import numpy as np
 import pytest
+from scipy.special import expit
+from scipy.stats import beta
 
-from smm4h.selection.prevalence import class_shares
-
-
-@pytest.mark.parametrize(
-    ("confusion", "truth"),
-    [([[550, 25], [25, 100]], [0.95, 0.05]), ([[300, 20, 10], [30, 150, 20], [5, 25, 140]], [0.1, 0.2, 0.7])],
-)
-def test_known_error_rates_are_undone(confusion, truth):
-    rates = np.array(confusion) / np.sum(confusion, axis=1, keepdims=True)
-    shares = class_shares(np.array(truth) @ rates * 1e6, confusion)
-    assert [share.raw for share in shares] == pytest.approx(np.array(truth) @ rates)
-    assert [share.corrected for share in shares] == pytest.approx(truth, abs=1e-3)
-    assert all(share.low < share.corrected < share.high < share.low + 0.15 for share in shares)
+from smm4h.selection.prevalence import powered_shares, trust
 
 
-def test_the_interval_usually_holds_the_true_share():
+def population(quality, bias=0.0, share=0.18, rows=20_000):
     random = np.random.default_rng(0)
-    rates, held = np.array([[0.96, 0.04], [0.2, 0.8]]), 0
-    for _ in range(30):
-        counts = random.multinomial([4600, 400], rates).sum(0)
-        share = class_shares(counts, random.multinomial([570, 130], rates))[1]
-        held += share.low <= 0.08 <= share.high
-    assert held >= 27
+    truth = (random.random((rows, 1)) < share).astype(float)
+    return expit(quality * (2 * truth - 1) + random.normal(0, 1.5, truth.shape) + bias), truth
 
 
-@pytest.mark.parametrize(
-    ("counts", "confusion"),
-    [
-        ([700, 300], [[400, 100], [80, 20]]),
-        ([800, 200], [[400, 100], [79, 21]]),
-        ([10**6, 0], [[570, 0], [130, 0]]),
-        ([0, 0], [[570, 20], [20, 110]]),
-    ],
-)
-def test_a_model_or_file_that_tells_nothing_gives_an_interval_that_says_nothing(counts, confusion):
-    share = class_shares(counts, confusion)[1]
-    assert share.high - share.low > 0.95
+def estimate(probabilities, truth, rows):
+    others, weights = probabilities.sum(0) - probabilities[rows].sum(0), trust(probabilities[rows], truth[rows])
+    return np.concatenate(powered_shares(others, len(truth), probabilities[rows], truth[rows], weights))
 
 
-def test_only_the_classes_that_cannot_be_told_apart_are_in_doubt():
-    clear, *confused = class_shares([4000, 3000, 3000], [[300, 0, 0], [0, 100, 100], [0, 100, 100]])
-    assert clear.high - clear.low < 0.05
-    assert all(share.high - share.low > 0.5 and share.corrected == pytest.approx(0.3, abs=0.01) for share in confused)
+@pytest.mark.parametrize(("quality", "bias", "narrower"), [(3, 0, 0.4), (3, 2, 0.1), (0, 0, -0.02)])
+def test_intervals_hold_whatever_the_models_errors_and_narrow_with_a_good_one(quality, bias, narrower):
+    (probabilities, truth), random = population(quality, bias), np.random.default_rng(1)
+    _, low, high = np.transpose([estimate(probabilities, truth, random.choice(20_000, 300, False)) for _ in range(300)])
+    assert 0.92 <= np.mean((low <= truth.mean()) & (truth.mean() <= high)) <= 0.98
+    assert np.mean(high - low) < (1 - narrower) * 2 * 1.96 * np.sqrt(0.18 * 0.82 / 300)
 
 
-def test_fewer_positives_than_the_false_alarms_alone_would_give_keeps_the_raw_share_in_the_interval():
-    share = class_shares([99_500, 500], [[540, 30], [20, 110]])[1]
-    assert share.corrected == share.low == 0
-    assert share.high >= share.raw
+def test_with_no_weight_on_the_model_the_interval_is_jeffreyss():
+    truth = (np.arange(20) < 3)[:, None].astype(float)
+    found = np.concatenate(powered_shares(np.zeros(1), 10**9, truth * 0, truth, np.zeros(1)))
+    assert found == pytest.approx([0.15, *beta.ppf([0.025, 0.975], 3.5, 17.5)], abs=0.02)
 
 
-def test_a_class_with_no_held_out_rows_is_left_uncorrected_and_in_doubt():
-    share = class_shares([600, 300, 100], [[100, 0, 0], [0, 100, 0], [0, 0, 0]])[2]
-    assert share.corrected == pytest.approx(0.1)
-    assert share.high - share.low > 0.3
+@pytest.mark.parametrize(("labels", "width"), [(0, 0.99), (3, 0.4), (10, 0.15)])
+def test_few_labels_that_all_agree_with_the_model_still_give_a_wide_interval(labels, width):
+    truth = np.zeros((labels, 1))
+    _, low, high = np.concatenate(powered_shares(np.array([200.0]), 1000, truth, truth, np.ones(1)))
+    assert high - low > width
+
+
+def test_a_file_that_is_all_labelled_has_its_true_share():
+    probabilities, truth = population(1, rows=50)
+    assert estimate(probabilities, truth, np.arange(50)) == pytest.approx([truth.mean()] * 3)

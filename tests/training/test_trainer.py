@@ -18,7 +18,8 @@ from smm4h.training import callbacks, trainer
 from smm4h.training.batches import IGNORED, ShardedBatches
 from smm4h.training.optimizers import build_optimizer
 from smm4h.training.running import build
-from tests.easy import experiment_in
+from tests import tiny
+from tests.easy import experiment_in, write_csv
 
 CNN = {"vectors": "random", "word_size": 8, "char_size": 4, "filters": 4, "hidden_size": 4}
 CNN |= {"per_device_train_batch_size": 16}
@@ -189,11 +190,56 @@ def test_a_tracker_hears_only_when_asked_and_keeps_its_files(tmp_path, easy_data
     assert "loss" in (folder.path / "runs" / "5").read_text()
 
 
-@pytest.mark.gpu
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_batch_that_does_not_fit_is_accumulated_in_smaller_parts(tmp_path, easy_data, tiny_bert, monkeypatch):
+    settings, make_batch = {"dropout": 0, "num_train_epochs": 1}, trainer.make_batch
+    whole = probabilities(tmp_path / "whole", easy_data, tiny_bert, **settings)
+
+    def four_fit(network, examples, **more):
+        if len(examples) > 4:
+            raise RuntimeError("CUDA error: out of memory")
+        return make_batch(network, examples, **more)
+
+    monkeypatch.setattr(trainer, "make_batch", four_fit)
+    np.testing.assert_allclose(probabilities(tmp_path / "split", easy_data, tiny_bert, **settings), whole, atol=1e-3)
+
+
+def needs_gpu(test):
+    return pytest.mark.gpu(pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")(test))
+
+
+@needs_gpu
+@pytest.mark.parametrize("precision", ["bf16", "fp16"])
 @pytest.mark.parametrize("optim", ["adamw", "adabelief"])
 @pytest.mark.parametrize("variant", ["", ":B4", None])
-def test_each_family_trains_and_saves_on_a_gpu(variant, optim, tmp_path, easy_data, tiny_bert):
+def test_each_family_trains_and_saves_on_a_gpu(variant, optim, precision, tmp_path, easy_data, tiny_bert):
     model = "attentive-cnn-bigru" if variant is None else tiny_bert + variant
-    result, folder = trained(tmp_path, easy_data, model, optim=optim, **CNN)
+    result, folder = trained(tmp_path, easy_data, model, optim=optim, learning_rate=5e-3, **CNN, **{precision: True})
     assert result.finished and is_sealed(folder.weights)
+    assert np.ptp(folder.probabilities()[:, 1]) > 0
+
+
+@needs_gpu
+def test_a_step_never_waits_for_the_gpu(tmp_path, easy_data, tiny_bert, monkeypatch):
+    def forbid_waits(self, args, state, control, **_):
+        torch.cuda.set_sync_debug_mode("error" if 2 <= state.global_step < 5 else "default")
+
+    monkeypatch.setattr(callbacks.Progress, "on_step_end", forbid_waits)
+    try:
+        assert trained(tmp_path, easy_data, tiny_bert, bf16=True)[0].finished
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+
+
+@needs_gpu
+def test_a_gpu_that_really_runs_out_of_memory_still_trains(tmp_path, capsys):
+    model = tiny.bert(tmp_path / "wide", hidden_size=256, intermediate_size=16384, num_hidden_layers=4)
+    (tmp_path / "data").mkdir()
+    for split in "train", "valid":
+        write_csv(tmp_path / f"data/{split}.csv", [(n, f"{split} {n} " + "fever " * 500, n % 2) for n in range(16)])
+    torch.cuda.empty_cache()
+    torch.cuda.set_per_process_memory_fraction(2.5e9 / torch.cuda.get_device_properties(0).total_memory)
+    try:
+        result, _ = trained(tmp_path / "t", tmp_path / "data", str(model), max_length=512, bf16=False, max_steps=2)
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    assert "smaller parts" in capsys.readouterr().err and result.steps == 2

@@ -1,20 +1,20 @@
 """What names a trial, and what counts as a collapse."""
 
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import smm4h
 from smm4h.training import corpus, trial
-from smm4h.training.corpus import Corpus
 from smm4h.training.trial_folder import TrialFolder
 from tests.easy import FAST, experiment_in, summary_of, write_csv
 
 CNN = {"vectors": "random", "word_size": 8, "char_size": 4, "filters": 4, "hidden_size": 4}
 # The probability that each family gives to the first two validation posts, at this version of the code's behaviour.
 EXPECTED = {
-    "behaviour": 2,
+    "behaviour": 3,
     "linear": [0.9873, 0.058],
     "attentive-cnn-bigru": [0.4602, 0.4311],
     "encoder": [0.6217, 0.2945],
@@ -58,7 +58,7 @@ def test_training_is_what_it_was_at_this_version_of_the_behaviour(family, tmp_pa
 def test_a_candidate_has_a_probability_for_every_held_out_post_from_a_trial_that_never_saw_it(tmp_path, easy_data):
     experiment = experiment_in(tmp_path, easy_data)
     one = experiment.board.corpus
-    experiment.board.corpus = folded = Corpus(one.task, one.texts, one.classes, np.arange(142) * 3 // 142)
+    experiment.board.corpus = folded = replace(one, folds=np.arange(142) * 3 // 142)
     (entry,) = experiment.train([candidate := experiment.candidate("linear")])
     assert entry.probabilities.shape == (142, 2) and len(set(entry.trials)) == 3
     assert [len(folded.training_rows(each)[0]) for each in folded.trials(candidate)] == [94, 95, 95]
@@ -71,7 +71,7 @@ def test_few_posts_with_a_rare_class_make_a_run(seed, tmp_path):
         (n, " ".join(draw.choices(words, k=60) + ["flu"] * (n % 14 == 0 or n % 23 == 0)), int(n % 14 == 0))
         for n in range(500)
     ]
-    settings = {"candidates": "linear", "clean": False, "augment": False}
+    settings = {"candidates": "linear", "clean": False, "augment": False, "folds": 1}
     run = smm4h.run("task5", write_csv(tmp_path / "train.csv", rows), "cpu", tmp_path / "run", settings=settings)
     (probabilities,) = (TrialFolder(path.parent).probabilities() for path in run.glob("trials/*/valid.npy"))
     assert probabilities[:, 1].max() < 0.5 and summary_of(run)["validation"]["f1"] > 0.3

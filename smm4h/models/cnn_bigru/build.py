@@ -39,7 +39,9 @@ def build(spec: ModelSpec, task: Task, style: str, max_length: int, dropout: flo
     """Return an untrained model."""
     chosen = {key: value for key, value in {"ablation": spec.variant, "dropout": dropout}.items() if value is not None}
     options = CnnBigruOptions.model_validate(spec.options | chosen)
-    return Checkpoint(*build_cnn_bigru(list(task.labels), options, max_length), max_length)
+    model, tokenizer = build_cnn_bigru(list(task.labels), options, max_length)
+    model.config.problem_type = task.problem_type
+    return Checkpoint(model, tokenizer, max_length)
 
 
 def build_cnn_bigru(

@@ -7,8 +7,9 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, linear
+from torch.nn.functional import linear
 from transformers import PreTrainedModel
+from transformers.loss.loss_utils import ForSequenceClassificationLoss
 from transformers.modeling_outputs import SequenceClassifierOutput
 
 from .configuration_cnn_bigru import CnnBigruConfig
@@ -134,7 +135,8 @@ class CnnBigruForSequenceClassification(PreTrainedModel):
             states = run_bigrus([module.gru for module in self.sub_modules], ngrams)
             pooled = [module.pool(*own) for module, *own in zip(self.sub_modules, states, ngrams, strict=True)]
             logits = self.classifier(sum(pooled))
-        return SequenceClassifierOutput(loss=None if labels is None else cross_entropy(logits, labels), logits=logits)
+        loss = None if labels is None else ForSequenceClassificationLoss(labels, logits, self.config)
+        return SequenceClassifierOutput(loss=loss, logits=logits)
 
     def embed(self, input_ids: Tensor, char_ids: Tensor) -> Tensor:
         """Join each word's frozen vector with the embedding of its spelling (sections 2.3.1 to 2.3.3)."""

@@ -2,12 +2,13 @@
 
 from transformers import PreTrainedModel
 
+from smm4h.base.task import Task
 from smm4h.models.heads.configuration_head import HeadConfig
 from smm4h.models.heads.modeling_head import HeadForSequenceClassification
 from smm4h.models.registry import register_models
 
 
-def add_head(encoder: PreTrainedModel, head: str | None, labels: list[str]) -> HeadForSequenceClassification:
+def add_head(encoder: PreTrainedModel, head: str | None, task: Task) -> HeadForSequenceClassification:
     """Return a classifier made of `encoder` (an `AutoModel`, which it takes over) and an untrained head."""
     register_models()
     # A nested configuration is saved with the path it was read from.
@@ -15,8 +16,9 @@ def add_head(encoder: PreTrainedModel, head: str | None, labels: list[str]) -> H
     config = HeadConfig(
         text_config=encoder.config,
         head=head,
-        id2label=dict(enumerate(labels)),
-        label2id={label: index for index, label in enumerate(labels)},
+        id2label=dict(enumerate(task.labels)),
+        label2id={label: index for index, label in enumerate(task.labels)},
+        problem_type=task.problem_type,
         attn_implementation={"text_config": encoder.config._attn_implementation},
     )
     return HeadForSequenceClassification(config, encoder)

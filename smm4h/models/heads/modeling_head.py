@@ -4,9 +4,9 @@ import inspect
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from transformers import AutoModel, PreTrainedModel
+from transformers.loss.loss_utils import ForSequenceClassificationLoss
 from transformers.modeling_outputs import SequenceClassifierOutput
 from transformers.utils import ModelOutput
 
@@ -93,4 +93,5 @@ class HeadForSequenceClassification(PreTrainedModel):
         types = {} if token_type_ids is None else {"token_type_ids": token_type_ids}
         encoded = self.backbone(input_ids=input_ids, attention_mask=mask, **types)
         logits = self.classifier(self.dropout(self.head(encoded, mask.bool())))
-        return SequenceClassifierOutput(loss=None if labels is None else cross_entropy(logits, labels), logits=logits)
+        loss = None if labels is None else ForSequenceClassificationLoss(labels, logits, self.config)
+        return SequenceClassifierOutput(loss=loss, logits=logits)
