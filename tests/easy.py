@@ -6,6 +6,7 @@ import random
 
 from smm4h.base.storage import claim
 from smm4h.base.task import Task
+from smm4h.data.assembly import Needs
 from smm4h.data.layout import Layout
 from smm4h.data.splits import load_splits
 from smm4h.recipe.loading import load_recipe
@@ -42,7 +43,8 @@ def write_splits(folder):
 
 def experiment_in(folder, data, **settings):
     with claim(folder, folder):
-        corpus = Corpus.of(load_splits(data, Layout()), "binary")
+        folds = settings.get("folds", 1)
+        corpus = Corpus.of(load_splits(data, Layout(), Needs(True, folds, folds)), "binary")
         return Experiment(Leaderboard(load_recipe(None, None, FAST | settings), corpus, folder))
 
 
@@ -67,3 +69,29 @@ def results_of(folder):
 
 def task_of(classes, metric="binary", positive=1):
     return Task(tuple(map(str, range(classes))), metric, positive)
+
+
+SYMPTOMS = {"cough": 0.4, "fever": 0.3, "pill": 0.12}
+
+
+def posts_with_several_labels(count, seed):
+    """Each post names its labels. Some have none."""
+    draw = random.Random(seed)
+    for row in range(count):
+        labels = [label for label, share in SYMPTOMS.items() if draw.random() < share]
+        words = [*draw.choices(FILLER[:-2], k=draw.randint(4, 8)), *labels * 2]
+        draw.shuffle(words)
+        yield f"{seed}{row}", " ".join(words), json.dumps(labels)
+
+
+def rows_of(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def write_rows(path, rows):
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+    return path

@@ -76,3 +76,14 @@ def bertweet(folder):
     (folder / "bpe.codes").write_text("".join(f"{merge} 9\n" for merge in dict.fromkeys(merges)))
     config = {"vocab_size": len(pieces) + 5, "max_position_embeddings": 130, "tokenizer_class": "BertweetTokenizer"}
     return _weights(folder, "roberta", **SIZES | ROBERTA | config)
+
+
+def decoder(folder, model_type="llama"):
+    """A language model whose tokenizer, as GPT-2's, adds no token of its own and has none for padding."""
+    folder.mkdir(parents=True, exist_ok=True)
+    tokenizer = ByteLevelBPETokenizer()
+    tokenizer.train_from_iterator([" ".join(WORDS)] * 2, 400, special_tokens=["<|endoftext|>"], show_progress=False)
+    tokenizer.save_model(str(folder))
+    (folder / "tokenizer_config.json").write_text(json.dumps({"tokenizer_class": "GPT2Tokenizer"}))
+    ids = {"vocab_size": tokenizer.get_vocab_size(), "bos_token_id": 0, "eos_token_id": 0}
+    return _weights(folder, model_type, **SIZES, **ids)
