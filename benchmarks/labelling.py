@@ -45,6 +45,20 @@ def study(data, rounds, model, seed, scored):
         return smm4h.evaluate(trained, data / scored / "test.csv")["f1"]
 
 
+def own_sheets(data, model, seed):
+    """Count with the sheets that trained the model, and ask it for a recall. Return whether each held, and the width."""
+    posts, new = data / "illness/train.csv", read(data / "illness-dev/test.csv")
+    with tempfile.TemporaryDirectory() as work:
+        sheets, trained = label_in_rounds(data, Path(work), [400, 250], model, seed)
+        row, found = smm4h.count(trained, posts, labelled=sheets)[1], smm4h.load(trained).predict(new.texts, recall=0.9)
+    recall = np.mean([given == "1" for given, label in zip(found, new.labels, strict=True) if label == "1"])
+    return [
+        row["low"] <= read(posts).labels.count("1") / len(read(posts)) <= row["high"],
+        row["high"] - row["low"],
+        float(recall >= 0.9),
+    ]
+
+
 def flips(data, model, seed):
     """Return the share of the sheet's first rows whose labels were flipped."""
     rows = read_rows(data / "illness/train.csv")
@@ -58,12 +72,17 @@ def flips(data, model, seed):
 
 
 def main():
-    """Print F1 for each plan, or with --flips the sheet's precision."""
+    """Print F1 for each plan, or one of the other measures."""
     arguments = parser(__doc__)
     arguments.add_argument("--scored", default="illness-dev", help="the folder whose test posts are scored")
     arguments.add_argument("--flips", action="store_true")
+    arguments.add_argument("--own-sheets", action="store_true")
     options = arguments.parse_args()
     seeds = [{"model": options.model, "seed": seed} for seed in range(1, options.seeds + 1)]
+    if options.own_sheets:
+        means = 100 * np.mean(run_all(own_sheets, seeds, options), axis=0)
+        print_table(["The share's coverage", "Width", "Recall 0.9 kept"], [[f"{each:.1f}" for each in means]])
+        return
     if options.flips:
         print(f"Flips among the first {TOP}: {spread(run_all(flips, seeds, options))}")
         return

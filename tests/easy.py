@@ -15,7 +15,7 @@ from smm4h.training.experiment import Experiment
 from smm4h.training.leaderboard import Leaderboard
 
 FILLER = ["the", "news", "today", "people", "cases", "vaccine", "day", "home", "and", "of", "@someone", "💊"]
-FAST = {"learning_rate": 1e-2, "num_train_epochs": 4, "layer_decay": 1, "max_length": 32}
+FAST = {"learning_rate": 1e-2, "num_train_epochs": 4, "layer_decay": 1, "max_length": 32, "folds": 1}
 
 
 def posts(count, seed):

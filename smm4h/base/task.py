@@ -13,6 +13,8 @@ from smm4h.base.settings import Metric
 
 # The smallest normal float32: it keeps the logarithm of a zero finite and changes no other probability.
 FLOOR = 2.0**-126
+# What calibration multiplies logits by. Where a post can have several labels, each has its own.
+Scale = float | tuple[float, ...]
 
 
 class Tally(NamedTuple):

@@ -21,5 +21,6 @@ def unguarded(cell: str) -> str:
 def is_guarded(table: Table) -> bool:
     """Whether a table may once have been a CSV that smm4h wrote, going by the columns that only those have."""
     names = table.header.names
-    ours = "picked" in names or "votes" in names or any(name.startswith("p_") for name in names)
+    predictions = any(name.startswith("p_") for name in names) and not table.format.startswith("workbook")
+    ours = "picked" in names or "votes" in names or predictions
     return ours and names[0] == "id" and "label" in names and not table.format.startswith(("JSON", "Parquet"))

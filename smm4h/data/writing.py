@@ -123,19 +123,21 @@ def _write_xlsx(path: Path, columns: Columns, rows: Iterator[Cells], for_people:
         book.save(path)
 
 
-def _sheet_cell(sheet: Any, value: Cell, row: int, wrapped: bool = False) -> Any:
+def _sheet_cell(sheet: Any, value: Cell, row: int, for_people: bool = False) -> Any:
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.styles import Alignment
 
     value = write_set(value) if isinstance(value, list) else value
     if not isinstance(value, str):
         return value
+    # Reading takes a guard off a sheet's cell, since a workbook may have been saved from a CSV.
+    value = guarded(value) if for_people and value.startswith("'") else value
     text = NOT_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", value)
     if len(text) > CELL_CHARACTERS:
         raise UserError(f"Row {row} does not fit a worksheet's {CELL_CHARACTERS:,} characters a cell. Write .csv.")
     cell = WriteOnlyCell(sheet, text)
     cell.data_type = "s"
-    if wrapped:
+    if for_people:
         cell.alignment = Alignment(wrap_text=True, vertical="top")
     return cell
 

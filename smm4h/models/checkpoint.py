@@ -16,6 +16,7 @@ from smm4h.base.batching import batches_by_tokens
 from smm4h.base.devices import best_device, fastest_precision
 from smm4h.base.errors import damaged
 from smm4h.base.pretrained import load_weights, quiet_transformers
+from smm4h.base.task import Scale
 from smm4h.models.packing import Known, can_pack, packed
 from smm4h.models.registry import register_models
 from smm4h.models.windows import HEAD_START, Windows
@@ -149,13 +150,13 @@ class Checkpoint:
         return logits
 
     @torch.no_grad()
-    def calibrate(self, scale: float, bias: Sequence[float]) -> bool:
+    def calibrate(self, scale: Scale, bias: Sequence[float]) -> bool:
         """Make the model's own logits `scale * logits + bias`. A decoder's last layer has no bias, and cannot."""
         last = head_layers(self.model)[-1]
         if last.bias is None:
             return False
-        last.weight.mul_(scale)
-        last.bias.mul_(scale).add_(last.bias.new_tensor(bias))
+        last.weight.mul_(scales := last.bias.new_tensor(scale).view(-1, 1))
+        last.bias.mul_(scales[:, 0]).add_(last.bias.new_tensor(bias))
         return True
 
     @quiet_transformers()

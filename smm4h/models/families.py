@@ -14,6 +14,8 @@ from smm4h.models.cnn_bigru.options import ABLATIONS
 if TYPE_CHECKING:
     import numpy as np
 
+    from smm4h.base.task import Scale
+
 
 class Network(Protocol):
     """A model of any family, in memory."""
@@ -21,7 +23,7 @@ class Network(Protocol):
     def logits(self, texts: Sequence[str]) -> tuple["np.ndarray", int]:
         """Return (rows, classes) logits for cleaned posts, and the number of posts that were cut short."""
 
-    def calibrate(self, scale: float, bias: Sequence[float]) -> bool:
+    def calibrate(self, scale: "Scale", bias: Sequence[float]) -> bool:
         """Make the logits `scale * logits + bias`, or return False and change nothing if its last layer has no bias."""
 
     def save(self, folder: Path) -> None:

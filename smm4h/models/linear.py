@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import load_file, save
 
-from smm4h.base.task import Task
+from smm4h.base.task import Scale, Task
 from smm4h.models.families import KINDS
 from smm4h.models.ngrams import BUCKETS, Counts, count_ngrams
 
 WEIGHTS = KINDS["linear"].weights
 # The weight of the L2 penalty against the summed loss: scikit-learn's 1 / C.
-PENALTY = 0.15
+PENALTY = 0.5
 NEGLIGIBLE_TARGET = 1e-3
 
 
@@ -40,10 +40,10 @@ class LinearModel:
             sums = [np.bincount(block.row, values * weight[columns], block.rows) for weight in self.weight]
             yield np.stack(sums, axis=1) + self.bias
 
-    def calibrate(self, scale: float, bias: Sequence[float]) -> bool:
+    def calibrate(self, scale: Scale, bias: Sequence[float]) -> bool:
         """Make the model's own logits `scale * logits + bias`."""
-        self.weight = (scale * self.weight).astype(np.float32)
-        self.bias = (scale * self.bias + np.asarray(bias)).astype(np.float32)
+        self.weight = (np.reshape(scale, (-1, 1)) * self.weight).astype(np.float32)
+        self.bias = (np.multiply(scale, self.bias) + np.asarray(bias)).astype(np.float32)
         return True
 
     def save(self, folder: Path) -> None:
@@ -94,13 +94,24 @@ def _tf_idf(block: Counts, idf: np.ndarray) -> np.ndarray:
     return values / np.maximum(lengths, 1e-12)[group]
 
 
+def _emphasis(features: Any, targets: np.ndarray) -> np.ndarray:
+    """Scale each n-gram by how much it alone tells a class from the rest, after Wang and Manning (2012)."""
+    own = (features > 0).T @ targets
+    shares = [counts / counts.sum(0) for counts in (1 + own, 1 + own.sum(1, keepdims=True) - own)]
+    scales = np.sqrt(np.abs(np.log(shares[0] / shares[1])).max(1))
+    # The features keep their overall size, so that the penalty means the same.
+    squares = features.power(2).sum(0)
+    return scales * np.sqrt(squares.sum() / max(squares @ scales**2, 1e-12))
+
+
 def _regress(features: Any, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each class's weights and bias. A soft target becomes one weighted row for each of its classes."""
     from scipy import sparse
     from sklearn.linear_model import LogisticRegression
 
     rows, classes = np.nonzero(targets > NEGLIGIBLE_TARGET)
-    size = targets.shape[1]
+    size, scales = targets.shape[1], _emphasis(features, targets)
+    features = features.multiply(scales).tocsr()
     # A faint blank post of each class gives every class a column, however few of them the targets hold.
     blanks = sparse.csr_array((size, features.shape[1]))
     # With two classes scikit-learn fits their difference alone, which a penalty on both weighs half as much.
@@ -108,5 +119,5 @@ def _regress(features: Any, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray
         sparse.vstack([features[rows], blanks]), [*classes, *range(size)], [*targets[rows, classes], *[0.01] * size]
     )
     if size == 2:
-        return np.outer([-0.5, 0.5], fitted.coef_), fitted.intercept_ * [-0.5, 0.5]
-    return fitted.coef_, fitted.intercept_
+        return np.outer([-0.5, 0.5], fitted.coef_ * scales), fitted.intercept_ * [-0.5, 0.5]
+    return fitted.coef_ * scales, fitted.intercept_

@@ -10,7 +10,7 @@ from smm4h.base.checksums import digest
 from smm4h.base.errors import damaged
 from smm4h.base.formats import read_stored, write_stored
 from smm4h.base.settings import Metric
-from smm4h.base.task import Task
+from smm4h.base.task import Scale, Task
 from smm4h.models.families import KINDS
 from smm4h.models.files import MANIFEST, TOKENIZER, WEIGHTS
 from smm4h.models.windows import Windows
@@ -41,7 +41,7 @@ class Manifest(BaseModel):
     mixed_precision: bool = False
     base_models: list[str] = []
     members: list[Member] = []
-    scale: float = 1.0
+    scale: Scale = 1.0
     bias: list[float] | None = None
     offsets: list[float] | None = None
     curves: dict[str, Curve] = {}
@@ -57,7 +57,7 @@ class Manifest(BaseModel):
     @model_validator(mode="after")
     def _check_parts_agree(self) -> "Manifest":
         classes = len(self.labels)
-        rows = [self.bias, self.offsets]
+        rows = [self.bias, self.offsets, self.scale if isinstance(self.scale, tuple) else None]
         if classes < 2 or len(set(self.labels)) < classes or {len(row) for row in rows if row is not None} - {classes}:
             raise ValueError("labels must be two or more distinct names, and the arrays must match them")
         if self.positive not in (None, *self.labels) or self.kind not in (["ensemble"] if self.members else KINDS):

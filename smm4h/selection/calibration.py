@@ -2,24 +2,26 @@
 
 import numpy as np
 
-from smm4h.base.task import Tally, Task
+from smm4h.base.task import Scale, Tally, Task
 
 SCALE_RANGE = (0.02, 10.0)
 # Standard deviations of the priors that hold the fit near "no change" when rows are few or separable.
 LOG_SCALE_PRIOR = 0.5
 BIAS_PRIOR = 3.0
+# With several labels, each one's scale departs from the shared one only as far as its own posts show.
+OWN_SCALE_PRIOR = 0.3
 # The best F1 of a handful of positives is partly luck, and a threshold that is too high costs more than one too low.
 UNSEEN_MISTAKES = 4
 # The offsets to try: from -10 to 10, and closest together near zero.
 OFFSETS = np.sinh(np.arange(-40, 41) * 3 / 40)
 
 
-def calibrated(probabilities: np.ndarray, scale: float, bias: tuple[float, ...], task: Task) -> np.ndarray:
+def calibrated(probabilities: np.ndarray, scale: Scale, bias: tuple[float, ...], task: Task) -> np.ndarray:
     """Return the activation of scale * log p + bias."""
-    return task.probabilities(scale * task.logits(probabilities) + np.asarray(bias))
+    return task.probabilities(np.multiply(scale, task.logits(probabilities)) + np.asarray(bias))
 
 
-def fit_calibration(probabilities: np.ndarray, targets: np.ndarray, task: Task) -> tuple[float, tuple[float, ...]]:
+def fit_calibration(probabilities: np.ndarray, targets: np.ndarray, task: Task) -> tuple[Scale, tuple[float, ...]]:
     """Return the scale and the bias, by regularised maximum likelihood."""
     from scipy.optimize import minimize
 
@@ -28,19 +30,25 @@ def fit_calibration(probabilities: np.ndarray, targets: np.ndarray, task: Task) 
     # The scale turns about the mean. About zero it would move a rare class's prior, at a cost that few rows can't pay.
     centre = logits.mean(0)
     spread = logits - centre
-    precision = np.array([LOG_SCALE_PRIOR, *[BIAS_PRIOR] * task.size]) ** -2
+    # The shared scale's logarithm, each label's addition to that, and the bias.
+    own = task.size * task.multi_label
+    precision = np.array([LOG_SCALE_PRIOR, *[OWN_SCALE_PRIOR] * own, *[BIAS_PRIOR] * task.size]) ** -2
+
+    def scale_at(point: np.ndarray) -> np.ndarray:
+        return np.exp(point[0] + (point[1 : 1 + own] if own else 0))
 
     def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
-        scaled = np.exp(point[0]) * spread
-        logs = task.log_outcomes(scaled + (centre + point[1:]))
+        scaled = scale_at(point) * spread
+        logs = task.log_outcomes(scaled + (centre + point[1 + own :]))
         residual = np.exp(logs[:, : task.size]) - outcomes[:, : task.size]
-        gradient = np.append((residual * scaled).sum(), residual.sum(0))
+        by_class = (residual * scaled).sum(0)
+        gradient = np.concatenate([[by_class.sum()], by_class[:own], residual.sum(0)])
         return precision @ point**2 / 2 - (logs * outcomes).sum(), gradient + precision * point
 
-    bounds = [np.log(SCALE_RANGE), *[(None, None)] * task.size]
-    point = minimize(loss, np.zeros(task.size + 1), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-7).x
-    scale = float(np.exp(point[0]))
-    return scale, tuple((point[1:] + (1 - scale) * centre).tolist())
+    bounds = [np.log(SCALE_RANGE), *[(-3, 3)] * own, *[(None, None)] * task.size]
+    point = minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-7).x
+    scale = scale_at(point)
+    return tuple(scale.tolist()) if own else float(scale), tuple((point[1 + own :] + (1 - scale) * centre).tolist())
 
 
 def expected_tally(probabilities: np.ndarray, predicted: np.ndarray, task: Task) -> Tally:

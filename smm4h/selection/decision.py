@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from smm4h.base.task import Task
+from smm4h.base.task import Scale, Task
 from smm4h.selection.calibration import calibrated, fit_calibration, fit_offsets
 from smm4h.selection.power_set import BUDGET, search
 from smm4h.selection.ranking import rank
@@ -36,7 +36,7 @@ class Decision:
 
     task: Task
     weights: tuple[float, ...]
-    scale: float
+    scale: Scale
     bias: tuple[float, ...]
     # The thresholds: added to the calibrated log probabilities before the largest is taken.
     offsets: tuple[float, ...]

@@ -16,9 +16,9 @@ REPEATS = 4
 # A fold's power set gets a small budget. The last gains of a long search are fitted to noise and don't carry over.
 FOLD_BUDGET = 2_000_000
 # The interval is for the score on a test set of this many posts, or more.
-TEST_POSTS = 4000
+TEST_POSTS = 5000
 # The odds of a model's skill grow as this power of the posts that it learns from. docs/benchmarks.md has the measure.
-LEARNING = 0.3
+LEARNING = 0.2
 
 
 @dataclass(frozen=True)

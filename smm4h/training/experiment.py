@@ -72,7 +72,8 @@ class Experiment:
         entry = board.add(candidate, list(started), results)
         self.waiting -= Counter([bool(candidate.scout_rows)])
         # A single training's F1 is given once, at its end.
-        outcome = entry.problem or ("trained" if self.single else f"F1 {100 * entry.scores['f1']:.1f}")
+        alone = self.single and board.plan.select.seeds == 1
+        outcome = entry.problem or ("trained" if alone else f"F1 {100 * entry.scores['f1']:.1f}")
         say(f"  {entry.key[:6]} {candidate}: {outcome} ({duration(entry.result.seconds)}{self._time_left()})")
         self._report_long_posts(entry)
         size = board.plan.ensemble.pool_size

@@ -170,5 +170,6 @@ def run_job(job: Job) -> Result:
     result = replace(result, seconds=time.monotonic() - start)
     if world().rank == 0:
         job.folder.finish(job.trial, result, probabilities)
-    _free_memory()
+    if job.trial.candidate.model.family.uses_trainer:
+        _free_memory()
     return result

@@ -26,7 +26,7 @@ def manifest(kind, **fields):
 
 
 def linear(folder, texts=POSTS, **fields):
-    fit(texts * 2, np.eye(2)[np.arange(2 * len(texts)) % len(texts) % 2]).save(folder)
+    fit(texts * 2, np.eye(2)[np.arange(2 * len(texts)) % len(texts) % 2], Task(tuple(LABELS))).save(folder)
     manifest("linear", cleaning="plain", **fields).save(folder)
     return folder
 

@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 import smm4h
 from smm4h.runs.finished import choose_again, compress_run, reopen
 from smm4h.training import running
-from tests.easy import FAST, experiment_in, posts, rows_of, staged, summary_of, write_csv, write_rows, write_splits
+from tests.easy import FAST, as_options, experiment_in, posts, rows_of, staged, summary_of, write_csv, write_rows, write_splits
 
 LINEAR = {"candidates": "linear", "clean": False, "augment": False}
 
@@ -46,7 +46,7 @@ def test_the_presets_folds(easy_data, tmp_path, preset, folds):
 def test_train_on_few_posts_decides_by_folds_and_ships_one_checkpoint_of_them_all(
     command, easy_data, tiny_bert, tmp_path
 ):
-    options = [word for key, value in FAST.items() for word in ("--set", f"{key}={value}")]
+    options = as_options({key: value for key, value in FAST.items() if key != "folds"})
     printed = command("train", "--train", easy_data / "train.csv", "--model", tiny_bert, "--out", tmp_path, *options)
     assert (summary_of(tmp_path)["folds"], smm4h.load(tmp_path).manifest.kind) == (3, "transformers")
     assert (printed + command.notes).count("F1 ") == 2 and printed.count("Validation F1") == 1

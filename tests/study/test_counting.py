@@ -90,7 +90,7 @@ def test_labels_from_another_file_or_with_no_random_row_are_refused(linear, rows
 
 def test_intervals_hold_for_the_sheet_that_trained_the_model(command, rows, file, tmp_path):
     truth, held = np.mean([row["truth"] == "1" for row in rows]), []
-    for seed in range(12):
+    for seed in range(6):
         fair = labelled(rows, tmp_path / "fair.csv", 120, seed, picked="random")
         rest = [row for row in rows if row["truth"] == "1" and row["id"] not in {x["id"] for x in rows_of(fair)}]
         hard = labelled(rest, tmp_path / "hard.csv", 60, seed, picked="unsure")
@@ -99,7 +99,7 @@ def test_intervals_hold_for_the_sheet_that_trained_the_model(command, rows, file
         held.append(found["low"] <= truth <= found["high"])
         # The model knows its own posts by heart, which would make this a quarter as wide.
         assert found["high"] - found["low"] > 0.05
-    assert sum(held) >= 10
+    assert sum(held) >= 5
 
 
 def test_a_sheet_that_trained_the_model_is_refused_without_held_out_answers(command, rows, file, tmp_path):

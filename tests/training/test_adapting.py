@@ -54,8 +54,10 @@ def test_a_decoder_trains_through_lora_and_ships_as_an_ordinary_checkpoint(model
     assert smm4h.evaluate(tmp_path / "out", easy_data / "test.csv")["f1"] > 0.7
     loaded, texts = smm4h.load(tmp_path / "out"), ["", "fever cough the news " * 30, "the news"]
     np.testing.assert_allclose(loaded.predict_proba(texts), [loaded.predict_proba([x])[0] for x in texts], atol=1e-4)
-    plain = pipeline("text-classification", str(tmp_path / "out"))(["fever cough fever", "the news"], batch_size=2)
-    assert [answer["label"] for answer in plain] == ["1", "0"]
+    plain = pipeline("text-classification", str(tmp_path / "out"), top_k=None)(["fever cough", "the"], batch_size=2)
+    chances = np.array([[x["score"] for x in sorted(own, key=lambda x: x["label"])] for own in plain])
+    expected = loaded.predict_proba(["fever cough", "the"])
+    np.testing.assert_allclose(loaded.decision.probabilities(chances[None]), expected, atol=1e-4)
 
 
 def test_skipping_easy_posts_leaves_the_expected_gradient_as_it_was():

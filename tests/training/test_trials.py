@@ -15,7 +15,7 @@ CNN = {"vectors": "random", "word_size": 8, "char_size": 4, "filters": 4, "hidde
 # The probability that each family gives to the first two validation posts, at this version of the code's behaviour.
 EXPECTED = {
     "behaviour": 3,
-    "linear": [0.9873, 0.058],
+    "linear": [0.9922, 0.2279],
     "attentive-cnn-bigru": [0.4602, 0.4311],
     "encoder": [0.6217, 0.2945],
 }
