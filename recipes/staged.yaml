@@ -11,14 +11,16 @@ presets:
     search: {trials: 5, batch_sizes: [12, 20], learning_rates: null}
   cpu:
     folds: 3
-    training: {fewest_epochs: 2, step_limit: 1200}
-    # No small encoder competes: one that is 4 points worse on unseen posts can still win on 700 validation posts.
+    training: {fewest_epochs: 2, step_limit: 1200, freeze: 0.34}
+    # No small encoder competes: it is 4 points behind on unseen posts.
     candidates: [FacebookAI/roberta-base, linear]
     select: &large {multilingual: FacebookAI/xlm-roberta-base}
+    # The folds get the time of these stages, whose gains are within noise. Changing a stage's setting turns it on.
+    clean: false
+    augment: {enabled: false, same_steps: true}
     scout: {model: sentence-transformers/all-MiniLM-L6-v2, multilingual: *small, rows: 2000}
-    same_steps: true
     # Each trial is also a member for the ensemble, so none is stopped early.
-    search: {trials: 2, batch_sizes: [14, 20], learning_rates: null, optimizers: [adamw], prune: false}
+    search: {enabled: false, trials: 2, batch_sizes: [14, 20], learning_rates: null, optimizers: [adamw], prune: false}
   gpu:
     folds: 5
     candidates:
@@ -27,6 +29,8 @@ presets:
       - vinai/bertweet-base
       - vinai/bertweet-covid19-base-cased
       - digitalepidemiologylab/covid-twitter-bert-v2
+      - vinai/bertweet-large
+      - cardiffnlp/twitter-roberta-large-2022-154m
       - linear
     select: *large
     augment: &german {forward: Helsinki-NLP/opus-mt-en-de, backward: Helsinki-NLP/opus-mt-de-en}

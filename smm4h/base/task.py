@@ -83,6 +83,10 @@ class Task:
         totals = outcomes.sum(0)
         return _ratio(outcomes, totals) * totals.sum() / np.count_nonzero(totals)
 
+    def starting_bias(self, outcomes: np.ndarray) -> list[float]:
+        """Return what to add to a new head's logits, given the outcomes that it is to learn."""
+        return [0.0] * self.size
+
     def log_outcomes(self, logits: Any) -> Any:
         """Apply the activation to an array or a tensor of (..., classes), and give `outcomes` on the log scale."""
         if not isinstance(logits, np.ndarray):
@@ -195,6 +199,11 @@ class MultiLabelTask(Task):
 
     def outcomes(self, probabilities: np.ndarray) -> np.ndarray:
         return np.concatenate([probabilities, 1 - probabilities], axis=-1)
+
+    def starting_bias(self, outcomes: np.ndarray) -> list[float]:
+        """Each label starts at its share. From one half, a short training would go on learning that most are absent."""
+        applies, does_not = np.log(1 + outcomes.sum(0)).reshape(2, -1)
+        return (applies - does_not).tolist()
 
     def log_outcomes(self, logits: Any) -> Any:
         if isinstance(logits, np.ndarray):

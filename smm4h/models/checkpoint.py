@@ -118,6 +118,9 @@ class Checkpoint:
         mixed = nullcontext() if precision == torch.float32 else torch.autocast(device, precision)
         with self._busy, packed(self.model.to(device)), mixed:
             yield
+            # An ensemble's members take turns on a GPU that cannot hold them all.
+            if device == "cuda" and 2 * torch.cuda.memory_allocated() > torch.cuda.mem_get_info()[1]:
+                self.model.cpu()
 
     def inputs(self, rows: Sequence[Row]) -> dict[str, Any]:
         """Return what the model takes on the fast path. It is sent to the device without waiting for that."""

@@ -42,6 +42,7 @@ def _errors(recipe: Recipe, single: bool) -> list[Reason]:
         (r"augment\.(paraph|forw|backw).*", "paraphrase" not in str(augment.options), "no option uses paraphrases"),
         (r"augment\.(forw|backw).*", augment.paraphrases, "augment.paraphrases takes the translators' place"),
         (r"augment\..*_prefix", not augment.forward, "there is no translator. Set augment.forward and backward"),
+        (r"data\.dates", not recipe.data.time_column, "there is no time_column"),
         (r"push\.private", not recipe.push.repo_id, "nothing is pushed. Set push.repo_id"),
     ]
 
@@ -53,6 +54,7 @@ def _notes(recipe: Recipe, until: str) -> list[Reason]:
         (r"training\..*|select\.seeds", not any(x.family.uses_trainer for x in models), "no model uses the Trainer"),
         (rf"({later})\..*|ensemble\.method", until != STAGES[-1], f"the run stops after {until}"),
         (r"training\.(num_train_epochs|fewest_epochs|step_limit)", training.max_steps > 0, "max_steps sets the length"),
+        (r"data\.keep_overlap", (recipe.folds or 1) > 1, "repeats of a post share a fold"),
         (r"training\.fewest_epochs", training.num_train_epochs, "num_train_epochs is set"),
         (r"training\.warmup_steps", training.lr_scheduler_type == "constant", "the constant schedule has no warm-up"),
     ]

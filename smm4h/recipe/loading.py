@@ -10,7 +10,7 @@ import yaml
 from smm4h.base.errors import UserError, check_all, check_once, hint
 from smm4h.base.settings import Section, declared, validated
 from smm4h.recipe.schema import PRESETS, Recipe
-from smm4h.training.plan import SELECTED
+from smm4h.training.plan import SELECTED, STAGES
 
 Settings = Mapping[str, Any]
 KEYS = dict(declared(Recipe))
@@ -160,7 +160,13 @@ def load_recipe(name: str | Path | None, preset: str | None = None, overrides: S
     """Return a bundled recipe or a YAML file's. With no name, return the defaults."""
     base, by_preset = _layers(_find(str(name))) if name else ({}, {})
     settings = by_preset.get(_check_preset(preset), base) if preset else base
-    if name in bundled("recipes") and "select.candidates" in dict(flattened(overrides or {})):
+    given = [key for key, _ in flattened(overrides or {})]
+    # A stage that a preset skips to save time is for those who ask for any of its settings.
+    asked = {key.split(".")[0] for key in given} | ({"clean", "augment"} if "scout." in " ".join(given) else set())
+    settings = _merge(
+        settings, {x: {"enabled": base[x]["enabled"]} for x in asked & {*STAGES} if "enabled" in base.get(x, {})}
+    )
+    if name in bundled("recipes") and "select.candidates" in given:
         # Those who name the models do not want a preset's search to bring in others.
         settings = _merge(settings, {"search": {"models": [SELECTED]}})
     return with_overrides(settings, overrides or {})

@@ -39,7 +39,7 @@ def evaluate(
     save_curves: bool = False,
     settings: Settings = None,
 ) -> dict[str, Any]:
-    """Return the model's scores with their intervals, overall and for each class, as docs/study.md lists them.
+    """Return the model's scores with their intervals, overall and for each class, as docs/evaluating.md lists them.
 
     `by` adds subgroups, `against` a paired test with another model, and `out` a page. `save_curves` gives the model
     what a promise of recall or precision needs, from these posts.

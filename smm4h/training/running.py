@@ -69,9 +69,10 @@ def _posts(network: Checkpoint, texts: tuple[str, ...]) -> tuple[list[Post], int
     return _tokenized(network.tokenizer, texts, network.max_length, network.windows)
 
 
-def _start(job: Job, candidate: Candidate, texts: tuple[str, ...]) -> Checkpoint:
+def _start(job: Job, candidate: Candidate, texts: tuple[str, ...], outcomes: np.ndarray) -> Checkpoint:
     """Return the model that a training starts from, with what its frozen layers give for the corpus and `texts`."""
     network = build(candidate, job.corpus.task)
+    network.calibrate(1.0, job.corpus.task.starting_bias(outcomes))
     if job.pretrained:
         start_from(job.pretrained, network)
     if candidate.training.freeze:
@@ -85,7 +86,7 @@ def _start(job: Job, candidate: Candidate, texts: tuple[str, ...]) -> Checkpoint
 
 def _fit(job: Job, candidate: Candidate, texts: tuple[str, ...], outcomes: np.ndarray) -> tuple[Checkpoint, Result]:
     """Train. If memory runs out, go on from the last checkpoint with each batch in more parts."""
-    task, easy, network = job.corpus.task, candidate.training.skip_easy, _start(job, candidate, texts)
+    task, easy, network = job.corpus.task, candidate.training.skip_easy, _start(job, candidate, texts, outcomes)
     (posts, truncated), (held_texts, held_classes) = _posts(network, texts), job.held_out()
     train = Examples(posts, outcomes, chances_of_reading(texts, outcomes, task, easy) if easy else None)
     valid = Examples(_posts(network, held_texts)[0], task.outcomes(task.targets(held_classes)))
@@ -99,7 +100,7 @@ def _fit(job: Job, candidate: Candidate, texts: tuple[str, ...], outcomes: np.nd
         say(f"  {candidate.model} {OUT_OF_MEMORY}, so each batch is now passed in smaller parts.")
         del network
         _free_memory()
-        network = _start(job, candidate, texts)
+        network = _start(job, candidate, texts, outcomes)
     result = Result("finished", {}, curve(state) if job.bars else [], len(posts), state.global_step)
     result = replace(result, windowed=sum(len(post) > 1 for post in posts), truncated=truncated)
     if falls_short(result.curve, job.bars or []):

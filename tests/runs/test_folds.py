@@ -9,7 +9,18 @@ from sklearn.metrics import roc_auc_score
 import smm4h
 from smm4h.runs.finished import choose_again, compress_run, reopen
 from smm4h.training import running
-from tests.easy import FAST, as_options, experiment_in, posts, rows_of, staged, summary_of, write_csv, write_rows, write_splits
+from tests.easy import (
+    FAST,
+    as_options,
+    experiment_in,
+    posts,
+    rows_of,
+    staged,
+    summary_of,
+    write_csv,
+    write_rows,
+    write_splits,
+)
 
 LINEAR = {"candidates": "linear", "clean": False, "augment": False}
 

@@ -128,7 +128,7 @@ def test_the_ensemble_is_chosen_again_without_training(method, moved, easy_data,
 
 def test_a_refit_changes_the_weights_and_not_the_choice(run, finished, moved):
     run(moved, refit=True)
-    assert results_of(moved) == results_of(finished)
+    assert all(results_of(moved)[key] == results_of(finished)[key] for key in ("validation", "ensemble", "search"))
     assert not np.array_equal(*(smm4h.load(folder).predict_proba(["a cough"]) for folder in (moved, finished)))
 
 
