@@ -46,7 +46,7 @@ def study(data, rounds, model, seed, scored):
 
 
 def own_sheets(data, model, seed):
-    """Count with the sheets that trained the model, and ask it for a recall. Return whether each held, and the width."""
+    """Count with the sheets that trained the model, and ask it for a recall. Return what held, and the width."""
     posts, new = data / "illness/train.csv", read(data / "illness-dev/test.csv")
     with tempfile.TemporaryDirectory() as work:
         sheets, trained = label_in_rounds(data, Path(work), [400, 250], model, seed)

@@ -44,7 +44,9 @@ def powered_shares(
     draws = (drawn @ errors + missed - false * weights) / (drawn.sum(1, keepdims=True) + missed + false)
     if not labelled:
         return Shares((others / posts).clip(0, 1), np.zeros_like(others), np.ones_like(others))
-    share = (targets.sum(0) + rest * (predicted + errors.mean(0))) / posts
+    least, most = targets.sum(0) / posts, (targets.sum(0) + rest) / posts
+    # An impossible estimate is brought back with its whole interval, which would otherwise shrink to nothing.
+    share = (least + rest / posts * (predicted + errors.mean(0))).clip(least, most)
     # The sample's own posts are known, so doubt shrinks as they come to be all.
     low, high = share + (central_95(draws) - errors.mean(0)) * np.sqrt(rest / posts)
-    return Shares(*np.clip([share, np.minimum(low, share), np.maximum(high, share)], 0, 1))
+    return Shares(share, low.clip(least, share), high.clip(share, most))

@@ -52,7 +52,7 @@ def resampled(
     extra_hits, missed, false = random.gamma(prior / spread, spread, (3, DRAWS, targets.shape[1]))
     totals = partial(_weighted_sums, weights, units)
     # The draws must average over the same classes as the score does, so the prior brings in no other.
-    present, labelled = targets.any(0), totals(targets)
+    present, labelled = sum(chosen, targets).any(0), totals(targets)
     extra_hits, missed, false = extra_hits * present, missed * present, false * present
     return [
         Tally(totals(each * targets) + extra_hits, labelled + extra_hits + missed, totals(each) + extra_hits + false)

@@ -41,3 +41,9 @@ def test_few_labels_that_all_agree_with_the_model_still_give_a_wide_interval(lab
 def test_a_file_that_is_all_labelled_has_its_true_share():
     probabilities, truth = population(1, rows=50)
     assert estimate(probabilities, truth, np.arange(50)) == pytest.approx([truth.mean()] * 3)
+
+
+def test_an_estimate_below_zero_keeps_an_interval():
+    truth = np.zeros((50, 1))
+    share, low, high = np.concatenate(powered_shares(np.array([10.0]), 1000, truth + 0.2, truth, np.ones(1)))
+    assert share == low == 0 and high > 0.03
