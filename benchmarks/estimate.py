@@ -1,11 +1,15 @@
 """How well the expected F1 predicts the score on other posts, over repeated draws of the labelled ones."""
 
+from collections import Counter
+
 import numpy as np
+from sklearn.metrics import f1_score
 
 from benchmarks.experiments import parser, read, run_all, shuffled, train_and_test
 from benchmarks.harness import print_table
 
-TEST_POSTS = 5627
+TEST_POSTS, RARITY = 5627, 12
+STRESS = ["stress-dev/train", "stress-dev/valid", "stress-dev/test"]
 # The posts, the number of labels, and whether one model is trained on them all, as `train` does with few.
 CASES = {
     "Task 5's size": ("illness", 7251, False),
@@ -17,32 +21,23 @@ CASES = {
 
 def pool(data, name):
     """Return labelled posts that are in no test split."""
-    if name == "illness":
-        return (
-            read(data / "illness/train.csv") + read(data / "illness/valid.csv") + read(data / "illness-development.csv")
-        )
-    posts = (
-        read(data / "stress-dev/train.csv") + read(data / "stress-dev/valid.csv") + read(data / "stress-dev/test.csv")
-    )
-    common = sorted(set(posts.labels), key=lambda label: (-posts.labels.count(label), label))[:3]
-    return posts.take(
-        row for row, label in enumerate(posts.labels) if name == "stress" or label in common or row % 12 == 0
-    )
+    files = ["illness/train", "illness/valid", "illness-development"]
+    first, *others = (read(data / f"{x}.csv") for x in (files if name == "illness" else STRESS))
+    return sum(others, first)
 
 
 def draw(data, posts, labels, refit, model, seed):
-    """Train on one draw, and score the next posts."""
+    """Train on one draw, and score the other posts. Where classes are made rare, their test posts weigh that little."""
     everything = shuffled(pool(data, posts), seed)
-    train, test = (
-        everything.take(range(labels)),
-        everything.take(range(labels, min(len(everything), labels + TEST_POSTS))),
-    )
-    test = test.take(row for row, label in enumerate(test.labels) if label in set(train.labels[:labels]))
-    folds = 5 if refit and model == "linear" else 3
-    answers, system, _ = train_and_test(
-        {"train": train, "test": test}, {"candidates": model, "folds": folds, "seed": seed}, refit
-    )
-    return {"test": answers.scores()["f1"], "held_out": system.held_out["f1"], **vars(system.estimate)}
+    common = [name for name, _ in Counter(pool(data, posts).labels).most_common(3)]
+    weights = np.array([1 if posts != "rare" or label in common else 1 / RARITY for label in everything.labels])
+    rows = np.flatnonzero(np.random.default_rng(seed).random(len(weights)) < weights)[:labels]
+    train, rest = everything.take(rows), np.arange(rows[-1] + 1, len(weights))[:TEST_POSTS]
+    rest = rest[np.isin(np.array(everything.labels)[rest], train.labels)]
+    settings = {"candidates": model, "folds": 5 if refit and model == "linear" else 3, "seed": seed}
+    answers, system, _ = train_and_test({"train": train, "test": everything.take(rest)}, settings, refit)
+    test = f1_score(answers.classes, answers.predicted, average=answers.task.metric, sample_weight=weights[rest])
+    return {"test": test, "held_out": system.held_out["f1"], **vars(system.estimate)}
 
 
 def main():

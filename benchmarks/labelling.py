@@ -1,6 +1,8 @@
 """What `suggest` saves, and whether a run's sheet of doubtful labels finds labels that were flipped."""
 
+import io
 import tempfile
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -67,7 +69,10 @@ def flips(data, model, seed):
     }
     with tempfile.TemporaryDirectory() as work:
         write(Path(work, "train.csv"), [row | {"label": int(row["label"]) ^ (row["id"] in flipped)} for row in rows])
-        run = smm4h.run("staged", Path(work, "train.csv"), "cpu", Path(work, "run"), "select", {"candidates": model})
+        with redirect_stdout(io.StringIO()):
+            run = smm4h.run(
+                "staged", Path(work, "train.csv"), "cpu", Path(work, "run"), "select", {"candidates": model}
+            )
         return np.mean([key in flipped for key in smm4h.read_posts(run / "doubtful_labels.csv")["id"][:TOP]])
 
 

@@ -79,3 +79,10 @@ def test_all_that_is_wrong_with_a_file_is_named(content, message, tmp_path):
     (tmp_path / "mine.yaml").write_text(content)
     with pytest.raises(UserError, match=message):
         load_recipe(tmp_path / "mine.yaml")
+
+
+def test_a_stage_that_a_preset_skips_returns_with_any_of_its_settings():
+    assert not load_recipe("task5", "cpu").search.enabled
+    assert load_recipe("task5", "cpu", {"search.trials": 6}).search.enabled
+    assert not load_recipe("task5", "cpu", {"search.trials": 6, "search": False}).search.enabled
+    assert not load_recipe("task6", "cpu", {"search.trials": 6}).search.enabled

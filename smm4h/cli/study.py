@@ -24,7 +24,7 @@ def suggest(
     model: Annotated[str | None, Option(help="Prefer posts that it is unsure of. Default: all are random.")] = None,
     labelled: Annotated[list[Path] | None, Option(help="A sheet of posts to leave out. Repeat for more.")] = None,
     random: Annotated[float | None, Option(help="With a model, the share drawn at random. Default: 0.2.")] = None,
-    pool: Annotated[int | None, Option(help="The most posts that the model scores. Default: 50,000.")] = None,
+    pool: Annotated[int | None, Option(help="The most posts that the model scores. Default: 20,000.")] = None,
     seed: Annotated[int, Option(help="Another seed gives another sheet.")] = 0,
     pairs: Pairs = None,
 ) -> None:

@@ -130,10 +130,11 @@ def _deal(parts: dict[str, Posts], labels: list[str], needs: Needs, notes: list[
     if (count := needs.folds_if_few if few else needs.folds) == 1:
         return []
     folds = deal_folds(posts, count)
-    if not set(folds).issuperset(range(count)):
+    # Folds that nobody asked for may be fewer.
+    if (filled := max(folds) + 1) < (count if count == needs.folds else 2):
         raise UserError(f"There are too few distinct random posts for {count} folds. Label more, or set folds.")
     notes.append(
-        f"The {len(posts):,} labelled posts are in {count} folds. Each is scored by a model that never saw it."
+        f"The {len(posts):,} labelled posts are in {filled} folds. Each is scored by a model that never saw it."
     )
     return folds
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 from smm4h.text.markup import strip_html
 from smm4h.text.masks import mask_addresses
@@ -15,6 +16,11 @@ _COLONS = re.compile(r"(?<!\S):")
 
 def post_keys(texts: Sequence[str]) -> list[str]:
     """Return what each post shares with its repeats. It is empty, and matches nothing, where no word is left."""
+    return list(_keys(tuple(texts)))
+
+
+@lru_cache(maxsize=2)
+def _keys(texts: tuple[str, ...]) -> list[str]:
     bare = (mask_addresses(strip_html(text), "", "", "").casefold() for text in texts)
     return [" ".join(_COLONS.sub(" ", _MARKS.sub(" ", text)).split()) for text in bare]
 

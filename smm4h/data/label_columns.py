@@ -22,7 +22,7 @@ ABOUT_THE_POST = re.compile(
 )
 
 
-def label_columns(table: Table, layout: Layout, taken: Collection[int | None]) -> list[int]:
+def label_columns(table: Table, layout: Layout, taken: Collection[int | None], required: bool) -> list[int]:
     """Return the columns that each mark one label: those that the layout names, or else all that can."""
     names = table.header.names
     if layout.label_column:
@@ -32,7 +32,8 @@ def label_columns(table: Table, layout: Layout, taken: Collection[int | None]) -
     if len(own := [at for at in free if label_key(names[at]) in known]) > 1:
         return own
     free = [at for at in free if not table.source and not ABOUT_THE_POST.fullmatch(name_key(names[at]))]
-    if len(free) < 2:
+    # Where the labels' names are known, other columns of a file that may be unlabelled are something else.
+    if len(free) < 2 or (known and not required):
         return []
     columns = list(zip(*(cells for _, cells in islice(table.read(free), HEAD_ROWS)), strict=True))
     table.notes.forget_rows()

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from smm4h.base.errors import UserError
+from smm4h.data import limits
 from smm4h.data.fields import nested
 from smm4h.data.labels import MISSING, label_key, show_labels
 from smm4h.data.layout import Layout
@@ -17,6 +18,8 @@ from smm4h.data.table import cell_text
 SEPARATORS = {"|": "'|'", ";": "semicolons", "#": "'#'", ",": "commas", " ": "spaces"}
 # These occur inside names too.
 WEAK = (",", " ")
+# In words.
+LONGEST_NAME = 10
 # Each cell's labels. A cell that says nothing has None.
 Parsed = dict[str, list[str] | None]
 
@@ -68,8 +71,8 @@ class Split:
             beside = {key for own in pieces.values() if alone & (keys := {*map(label_key, own)}) for key in keys}
             for cell in sorted(pieces, key=lambda cell: len(pieces[cell])):
                 keys = {*map(label_key, _names(pieces[cell], separator, alone))}
-                apart = keys <= beside and len({*_neighbours(pieces[cell], pieces.values())}) > 1
-                alone |= set() if keys & alone or apart else {label_key(cell)}
+                if not (keys & alone or (keys <= beside and not all(_neighbours(pieces[cell], pieces.values())))):
+                    alone.add(label_key(cell))
         parts = {cell: _names(own, separator, alone) for cell, own in pieces.items()}
         joined = [cell for cell, own in parts.items() if len(own) > 1]
         return cls(separator, parts, joined, [cell for cell in joined if alone.issuperset(map(label_key, parts[cell]))])
@@ -102,7 +105,11 @@ def _names(pieces: list[str], separator: str, alone: set[str]) -> list[str]:
     """Join each longest run of pieces that is a name."""
     names, start = [], 0
     while start < len(pieces):
-        runs = (end for end in range(len(pieces), start, -1) if label_key(separator.join(pieces[start:end])) in alone)
+        runs = (
+            end
+            for end in range(min(len(pieces), start + LONGEST_NAME), start, -1)
+            if label_key(separator.join(pieces[start:end])) in alone
+        )
         end = next(runs, start + 1)
         names.append(separator.join(pieces[start:end]).strip())
         start = end
@@ -121,6 +128,9 @@ def _from_lists(lists: dict[str, list[Any]]) -> Parsed:
 def parse_cells(counts: Mapping[str, int], layout: Layout, where: str, annotated: bool) -> tuple[Parsed, str | None]:
     """Return each cell's labels and, if posts can have several, how those are written. `counts` is by cell."""
     lists = {cell: own for cell in counts if (own := as_list(cell)) is not None}
+    if layout.multi_label is False or not (layout.multi_label or any(len(own) > 1 for own in lists.values())):
+        # Brackets around bare words may be part of a class's name.
+        lists = {cell: own for cell, own in lists.items() if isinstance(nested(cell), list)}
     known = {label_key(name) for name in [*(layout.labels or []), *layout.task_labels, *layout.aliases]}
     words = [cell for cell in counts if cell not in lists and label_key(cell) not in MISSING - known]
     parsed: Parsed = dict.fromkeys(counts) | {cell: [cell] for cell in words} | _from_lists(lists)
@@ -128,7 +138,8 @@ def parse_cells(counts: Mapping[str, int], layout: Layout, where: str, annotated
     if layout.multi_label is False or (not words and not lists):
         return parsed, "in lists" if layout.multi_label else None
     # What looks like posts is no combination of labels, and would be slow to take apart.
-    short = [cell for cell in words if len(cell) <= 500 and len(cell.split()) <= 60]
+    vocabulary = {word for cell in words for word in re.split("[|;#, ]", cell)}
+    short = words if len(vocabulary) <= LONGEST_NAME * limits.CLASSES and all(len(x) < 1000 for x in words) else []
     singles = {label_key(name) for own in _from_lists(lists).values() for name in own or []}
     splits = [Split.of(short, mark, known | singles) for mark in SEPARATORS if any(mark in cell for cell in short)]
     plain = [split for split in splits if split.is_plain(counts)]

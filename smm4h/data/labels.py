@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from smm4h.base.errors import UserError
 from smm4h.data.layout import Layout
@@ -22,6 +23,7 @@ SHOWN_LABELS = 12
 WITHHELD = "values too long to be labels"
 
 
+@lru_cache(maxsize=2**16)
 def label_key(label: str) -> str:
     """Return what all spellings of a label share: `No ADE` and `noADE`, `ADE` and `ADE.`, or `1` and `1.0`."""
     return re.sub(r"(?<=[^\W\d_])[\s_-]+(?=[^\W\d_])", "", _tidy(_bare(label)).casefold())

@@ -64,7 +64,12 @@ def load_posts(
     if classes:
         values = _join_labels(posts.ids, classes, layout, posts.notes)
     elif len(names) > 1:
-        values = join_columns(cells, names, posts.lines, table.notes)
+        try:
+            values = join_columns(cells, names, posts.lines, table.notes)
+        except UserError:
+            if labelled or layout.multi_label:
+                raise
+            values = [""] * len(posts)
     elif names == [INTAKE_COLUMN]:
         values, usable = intake_labels(values, posts.texts, posts.lines, table.notes)
         posts, values = posts.take(usable), [values[row] for row in usable]
@@ -109,13 +114,11 @@ def _label_columns(table: Table, layout: Layout, required: bool, context: Iterab
     """Return the column of labels, or else the columns that each mark one."""
     if (found := table.column("label", layout)) is not None:
         return [found]
-    if not layout.label_column or ("," in layout.label_column and required):
+    if "," in (layout.label_column or ","):
         taken = {table.column("id", layout), table.column("text", layout), *context}
-        if several := label_columns(table, layout, taken):
-            return several
-    elif "," in layout.label_column:
-        with suppress(UserError):
-            return label_columns(table, layout, ())
+        with suppress(*[] if required else [UserError]):
+            if several := label_columns(table, layout, taken, required):
+                return several
     if required:
         raise missing_column(table.notes.path, table.header, "label", layout)
     if layout.label_column:

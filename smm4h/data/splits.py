@@ -79,15 +79,13 @@ def _read_files(paths: dict[str, list[Path]], layout: Layout) -> dict[str, Posts
         nonlocal layout
         reader: Any = load_unlabelled if split == "unlabelled" else partial(load_posts, labelled=split != "test")
         files = check_all(partial(reader, path, layout) for path in paths[split])
-        if split == "train" and layout.multi_label is not False:
-            # A smaller file need not show whether its posts can have several labels.
+        if split == "train":
+            # A smaller file need not show its labels' names, or whether a post can have several.
             several = [posts for posts in files if posts.multi_label]
-            names = sorted({name for posts in several for own in posts.names() for name in own})
+            names = sorted({name for posts in several or files[:1] for own in posts.names() for name in own})
             layout = layout.model_copy(update={"multi_label": bool(several), "task_labels": layout.task_labels + names})
-            if several:
-                files = [
-                    x if x.multi_label else reader(path, layout) for x, path in zip(files, paths[split], strict=True)
-                ]
+            pairs = zip(files, paths[split], strict=True)
+            files = [reader(path, layout) if several and not posts.multi_label else posts for posts, path in pairs]
         posts = sum(files[1:], files[0])
         if len(files) > 1:
             # Each file may spell the classes in its own way.

@@ -22,15 +22,19 @@ class _OneDnnLinear(torch.autograd.Function):
     """PyTorch sends float32 products to MKL, which leaves the widest vector units of non-Intel CPUs idle."""
 
     @staticmethod
-    def forward(ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    def forward(ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         ctx.save_for_backward(rows, weight)
         return _product(rows, weight, bias)
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         rows, weight = ctx.saved_tensors
-        flat = gradient.flatten(0, -2)
-        return _product(gradient, weight.T), _product(flat.T, rows.flatten(0, -2).T), flat.sum(0)
+        flat, (of_rows, of_weight, of_bias) = gradient.flatten(0, -2), ctx.needs_input_grad
+        return (
+            _product(gradient, weight.T) if of_rows else None,
+            _product(flat.T, rows.flatten(0, -2).T) if of_weight else None,
+            flat.sum(0) if of_bias else None,
+        )
 
 
 def linear(layer: nn.Linear, rows: Tensor) -> Tensor:

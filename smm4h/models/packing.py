@@ -187,6 +187,6 @@ def packed(model: PreTrainedModel) -> Iterator[None]:
         for module in model.modules() if best_device() == "cpu" else []:
             if type(module) is nn.Dropout:
                 replace(module, kernels.dropout)
-            elif type(module) is nn.Linear and module.bias is not None and has_onednn():
+            elif type(module) is nn.Linear and has_onednn():
                 replace(module, kernels.linear)
         yield

@@ -16,6 +16,7 @@ from smm4h.data.folds import fair_rows
 from smm4h.data.labels import label_positions, show_labels
 from smm4h.data.posts import Posts
 from smm4h.data.reading import load_posts
+from smm4h.models.files import MANIFEST
 from smm4h.models.seen import find_seen
 from smm4h.report.diagnostics import Answers
 from smm4h.report.scores import RANKING, heading, tables
@@ -159,6 +160,8 @@ def _compare(answers: Answers, rival: Classifier) -> dict[str, float]:
 def _save_curves(model: Classifier, answers: Answers, learnt: int) -> None:
     if learnt > len(answers.posts) / 10 or not any(fair_rows(answers.posts)):
         raise UserError("--save-curves needs a random sample of posts that the model has not learnt from.")
+    if (model.folder / MANIFEST).is_symlink():
+        raise UserError("This model is in the Hub's cache. Copy it with `save_pretrained`, and give that folder.")
     model.manifest.curves = held_out_curves(answers.probabilities, answers.classes, answers.groups, answers.task)
     model.manifest.save(model.folder)
     say(f"{model.folder} can now be asked for a recall or a precision.")

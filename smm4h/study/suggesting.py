@@ -23,7 +23,7 @@ from smm4h.study.sheets import check_new_sheet
 
 MOST = 100_000
 RANDOM_SHARE = 0.2
-POOL = 50_000
+POOL = 20_000
 # A post is passed over if it is this like one that is on the sheet, by the cosine of their TF-IDF.
 TOO_ALIKE = 0.5
 # The unsure rows come from this many times as many of the least sure posts.

@@ -29,7 +29,7 @@ def frozen_layers(model: PreTrainedModel, training: Training) -> int:
 def trainable_part(model: PreTrainedModel, training: Training) -> Iterator[None]:
     """Within this block only that part learns. Afterwards the model is an ordinary one, with adapters merged in."""
     adapted = None
-    if training.lora_rank and hasattr(model.config, "num_hidden_layers"):
+    if training.lora_rank and hasattr(model.config.get_text_config(), "num_hidden_layers"):
         from peft import LoraConfig, get_peft_model
 
         config = LoraConfig(r=training.lora_rank, lora_alpha=2 * training.lora_rank, target_modules="all-linear")

@@ -8,14 +8,18 @@ import sys
 import threading
 import time
 from concurrent.futures import wait
+from contextlib import nullcontext
+from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import psutil
 import pytest
 
+from smm4h.base import cluster
 from smm4h.base.cluster import RETRIES, WorkerLost, ray_workers
 from smm4h.base.errors import UserError
+from smm4h.runs.request import Request
 
 
 def test_a_missing_ray_names_the_extra(monkeypatch):
@@ -114,3 +118,21 @@ class TestLocal:
         with pytest.raises(UserError, match="already connected"), ray_workers("local"):
             pass
         assert workers.submit(abs, -3).result() == 3
+
+
+def test_each_worker_keeps_one_gpu_and_the_cluster_chooses_the_preset(monkeypatch):
+    import ray
+
+    def place():
+        time.sleep(0.05)
+        return os.getpid(), os.environ["CUDA_VISIBLE_DEVICES"]
+
+    for name in "CUDA_VISIBLE_DEVICES", "ACCELERATE_USE_CPU":
+        monkeypatch.delenv(name, raising=False)
+    # Ray hands out GPUs by number, and does not look whether they are there.
+    monkeypatch.setattr(ray, "init", partial(ray.init, num_gpus=2))
+    with ray_workers("local") as workers:
+        places = {future.result() for future in [workers.submit(place) for _ in range(40)]}
+        monkeypatch.setattr(cluster, "_connected", lambda _: nullcontext())
+        assert Request.checked("task5", None, "data", None, {}, "head:6379").preset == "gpu"
+    assert len(places) == len({gpu for _, gpu in places}) == len({process for process, _ in places})

@@ -89,3 +89,10 @@ def test_random_rows_that_lack_the_positive_class_cannot_judge(tmp_path):
 def test_few_posts_or_few_of_a_class_get_folds(tmp_path, count, rare, folds):
     file = write_rows(tmp_path / "a.csv", table(count, label=lambda n: int(n < rare)))
     assert len(set(load_splits(file, Layout(), Needs(True, 1, 5)).folds)) == folds
+
+
+def test_folds_that_nobody_asked_for_shrink_to_the_posts(tmp_path):
+    file = write_rows(tmp_path / "a.csv", table(4))
+    assert sorted(load_splits(file, Layout(), Needs(True, 1, 5)).folds) == [0, 1, 2, 3]
+    with pytest.raises(UserError, match="too few"):
+        load_splits(file, Layout(), Needs(True, 5, 5))

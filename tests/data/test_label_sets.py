@@ -129,3 +129,10 @@ def test_small_splits_follow_the_training_file(tmp_path):
     splits = load_splits(tmp_path, Layout())
     assert splits.labels == ["cough", "fever", "none", "rare", "rash"] and splits.positive is None
     assert (sets_of(splits.valid), sets_of(splits.test)) == ([["fever"], ["cough", "rare"]], [["rash"]])
+
+
+def test_brackets_and_flags_in_ordinary_files_are_no_labels(tmp_path):
+    assert read(tmp_path, ["[0-9]", "[10-19]"]).labels == ["[0-9]", "[10-19]"]
+    write_csv(tmp_path / "train.csv", [(n, f"post {n}", n % 2) for n in range(20)])
+    write_rows(tmp_path / "test.csv", [{"text": f"new {n}", "urban": n % 2, "adult": 1} for n in range(4)])
+    assert load_splits(tmp_path, Layout()).test.labels == [None] * 4

@@ -219,3 +219,19 @@ def test_posts_are_held_out_only_when_the_student_can_spare_them(rare, held_out)
     held, taught = screen.hold_out(np.eye(2)[(np.arange(10_000) < rare).astype(int)], task_of(2))
     assert len(held) == held_out
     assert sorted([*held, *taught]) == list(range(10_000))
+
+
+@pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="needs Linux")
+def test_no_folder_is_deleted_while_a_file_in_it_is_mapped_which_nfs_refuses(
+    run, easy_data, tiny_bert, tmp_path, monkeypatch
+):
+    def as_on_nfs(path, *given, **options):
+        assert f"{Path(path).resolve()}/" not in Path("/proc/self/maps").read_text()
+        deleted.append(Path(path).name)
+        rmtree(path, *given, **options)
+
+    finished, rmtree, deleted = run[0](run[1]), shutil.rmtree, []
+    monkeypatch.setattr(shutil, "rmtree", as_on_nfs)
+    compress_run(finished, tmp_path / "small", None, {})
+    smm4h.PostClassifier(tiny_bert, FAST).fit(*zip(*(row[1:] for row in posts(60, 0)), strict=True))
+    assert {"student", ".training"} <= set(deleted)

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from transformers import AutoConfig, AutoModelForSequenceClassification
 
-from smm4h.models import kernels
+from smm4h.models import checkpoint, kernels
 from smm4h.models.checkpoint import load
 from smm4h.models.packing import Known, Pack, can_pack, packed, run_layers
 from tests.tiny import ROBERTA, SIZES
@@ -120,3 +120,9 @@ def test_attending_over_the_whole_row_as_a_gpu_does_gives_the_same_states(traini
 def test_planning_a_batch_never_reads_from_the_device():
     pack = Pack.of(np.array([5, 2]), torch.device("meta"))
     assert pack.joint.shape == (16, 16) and pack.tokens.is_meta
+
+
+def test_a_model_scores_in_16_bits_only_if_its_manifest_says_so(bert, monkeypatch):
+    monkeypatch.setattr(checkpoint, "fastest_precision", lambda *_: torch.bfloat16)
+    full, mixed = (load(bert, mixed=mixed).logits(["i have a fever", "news"])[0] for mixed in (False, True))
+    assert 0 < np.abs(full - mixed).max() < 0.1
