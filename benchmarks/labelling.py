@@ -3,6 +3,7 @@
 import io
 import tempfile
 from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,26 +18,28 @@ from smm4h.runs.request import single_recipe
 from smm4h.runs.single import needs_of, train_one
 
 # The size of each round's sheet. The first is all random.
-PLANS = {"1,000 random": [1000], "2,000 random": [2000], "1,000 suggested, in 4 rounds": [250] * 4}
+PLANS = {
+    "1,000 random": [1000],
+    "2,000 random": [2000],
+    "1,000 suggested, in 4 rounds": [250] * 4,
+    "1,000 suggested, in 9 rounds": [200, *[100] * 8],
+}
 FLIPPED, TOP = 0.05, 100
 
 
 def label_in_rounds(data, work, rounds, model, seed):
     """Label sheets from the training posts' own labels, training after each. Return the sheets and the last model."""
     posts, sheets, trained = data / "illness/train.csv", [], None
-    truth, recipe = dict(zip(read(posts).ids, read(posts).labels, strict=True)), single_recipe(model, {"seed": seed})
+    truth, recipe = (
+        dict(zip(read(posts).ids, read(posts).labels, strict=True)),
+        single_recipe(model, {"seed": seed, "folds": 5 if model == "linear" else 3}),
+    )
     for number, size in enumerate(rounds):
         rows = smm4h.suggest(posts, size, model=trained, labelled=sheets, seed=seed)
         sheets.append(work / f"{number}.csv")
         write(sheets[-1], [row | {"label": truth[row["id"]]} for row in rows])
         trained = work / f"model-{number}"
-        train_one(
-            recipe,
-            lambda: splits_from_files(
-                sheets, [], recipe.data, needs_of(recipe)._replace(folds=needs_of(recipe).folds_if_few)
-            ),
-            trained,
-        )
+        train_one(recipe, partial(splits_from_files, sheets, [], recipe.data, needs_of(recipe)), trained)
     return sheets, trained
 
 

@@ -58,10 +58,12 @@ def main():
     """Print a row for each way."""
     arguments = parser(__doc__)
     arguments.add_argument("--folder", default="stress-multi")
+    arguments.add_argument("--rates", type=float, nargs="*", default=[], help="also give the stock Trainer these")
     options = arguments.parse_args()
     ways = {"smm4h train": ("ours", {})}
     if options.model != "linear":
-        ways |= {"The stock Trainer": ("stock", {}), "The stock Trainer at 2e-4": ("stock", {"learning_rate": 2e-4})}
+        ways |= {"The stock Trainer": ("stock", {})}
+        ways |= {f"The stock Trainer at {rate:g}": ("stock", {"learning_rate": rate}) for rate in options.rates}
     seeds = [{"folder": options.folder, "model": options.model, "seed": seed + 1} for seed in range(options.seeds)]
     jobs = [each | {"way": way, "settings": settings} for way, settings in ways.values() for each in seeds]
     results = np.reshape(run_all(train, jobs, options), (len(ways), -1, 2))

@@ -46,7 +46,7 @@ def main():
     arguments = parser(__doc__)
     arguments.add_argument("--model", default="linear")
     arguments.add_argument("--shares", type=float, nargs="+", default=[0.005, 0.02, 0.07, 0.1, 0], help="0 keeps all")
-    arguments.add_argument("--draws", type=int, default=20)
+    arguments.add_argument("--draws", type=int, default=10)
     options = arguments.parse_args()
     splits = load_splits(options.data, Layout())
 

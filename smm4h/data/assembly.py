@@ -24,6 +24,8 @@ class Needs(NamedTuple):
     positive: bool = True
     folds: int = 1
     folds_if_few: int = 1
+    # With no validation file, posts count as few up to this many.
+    few_without_file: int = FEW_POSTS
 
 
 ONE_FOLD = Needs()
@@ -126,7 +128,8 @@ def _deal(parts: dict[str, Posts], labels: list[str], needs: Needs, notes: list[
     if len(fair) < len(posts):
         notes.append(f"Only the {len(fair):,} posts that were picked at random calibrate and give scores.")
     counts = Counter(name for own in fair.names() for name in own)
-    few = len(fair) < FEW_POSTS or min((counts[label] for label in labels), default=0) < FEW_IN_A_CLASS
+    few = len(fair) < (FEW_POSTS if "valid" in parts else needs.few_without_file)
+    few = few or min((counts[label] for label in labels), default=0) < FEW_IN_A_CLASS
     if (count := needs.folds_if_few if few else needs.folds) == 1:
         return []
     folds = deal_folds(posts, count)

@@ -27,6 +27,7 @@ from smm4h.training.leaderboard import Leaderboard
 from smm4h.training.systems import SystemBuilder
 
 NEURAL_FOLDS, LINEAR_FOLDS = 3, 5
+FEW_FOR_LINEAR = 20_000
 
 
 def _is_whole(out: Path, name: str) -> bool:
@@ -36,10 +37,14 @@ def _is_whole(out: Path, name: str) -> bool:
 
 
 def needs_of(recipe: Recipe) -> Needs:
-    """Return what a single training asks of its posts. Few are divided into folds, and a cheap model gets more."""
+    """Return what a single training asks of its posts. Few are divided into folds, which cost a cheap model little."""
     (model,) = recipe.models()["select"]
-    if_few = (NEURAL_FOLDS if model.family.uses_trainer else LINEAR_FOLDS) if recipe.extras else 1
-    return Needs(recipe.metric == "binary", recipe.folds or 1, recipe.folds or if_few)
+    needs = Needs(recipe.metric == "binary", recipe.folds or 1, recipe.folds or 1)
+    if recipe.folds or not recipe.extras:
+        return needs
+    if model.family.uses_trainer:
+        return needs._replace(folds_if_few=NEURAL_FOLDS)
+    return needs._replace(folds_if_few=LINEAR_FOLDS, few_without_file=FEW_FOR_LINEAR)
 
 
 def train_files(recipe: Recipe, train: list[Path], valid: list[Path], out: Path) -> None:

@@ -19,6 +19,8 @@ FOLD_BUDGET = 2_000_000
 TEST_POSTS = 5000
 # The odds of a model's skill grow as this power of the posts that it learns from. docs/benchmarks.md has the measure.
 LEARNING = 0.2
+# With this few posts in a class, what ships differs from the folds' models by half as much as luck moves their score.
+UNSTEADY = 30
 
 
 @dataclass(frozen=True)
@@ -60,9 +62,10 @@ class CrossValidation:
             apparent.append(task.f1(answers[seen], classes[seen]))
         held_out = float(task.f1(predicted, classes).mean())
         f1 = _with_more_posts(held_out, task.tally(predicted[0], classes), len(classes), growth, task)
-        # The test set's own luck adds variance, just as fewer held-out posts would.
-        chosen, spread = task.targets(predicted).mean(0), 1 + len(classes) / TEST_POSTS
-        draws = task.f1_of(*resampled([chosen], task.targets(classes), self.groups, spread))
+        # The test set's own luck adds variance, just as fewer held-out posts would. So does another model's.
+        targets, spread = task.targets(classes), 1 + len(classes) / TEST_POSTS
+        spread += (growth > 1) * UNSTEADY / (UNSTEADY + np.median(targets.sum(0)[task.scored]))
+        draws = task.f1_of(*resampled([task.targets(predicted[0])], targets, self.groups, spread))
         # Each correction, for choosing and for more posts, is itself an estimate, and may be wrong by as much again.
         doubt = np.hypot(np.mean(apparent) - held_out, f1 - held_out) / 2
         return Estimate(f1, *interval(f1, draws + np.random.default_rng(1).normal(0, doubt, len(draws))))
