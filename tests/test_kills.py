@@ -51,7 +51,7 @@ def answers(folder):
 
 @pytest.fixture
 def home(tmp_path, monkeypatch):
-    monkeypatch.setattr(page, "_render", lambda **_: "page")
+    monkeypatch.setattr(page, "render", lambda **_: "page")
     monkeypatch.setattr(page, "_diagnose", lambda *_: {})
     monkeypatch.setattr(page, "size_chart", lambda *_: None)
     (tmp_path / "home").mkdir()

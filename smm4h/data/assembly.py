@@ -147,7 +147,7 @@ def _match_labels(split: str, posts: Posts, labels: list[str], layout: Layout) -
     names = posts.names()
     matches = {name: match_label(name, labels) for name in {name for own in names for name in own}}
     rows = [row for row, own in enumerate(names) if not all(map(matches.get, own))]
-    posts.rename(matches)
+    posts.relabel(matches)
     if not rows:
         return []
     unknown = show_labels(sorted(value for value, label in matches.items() if not label))

@@ -62,7 +62,7 @@ class Posts:
         names = {label: names_in(label, self.multi_label) if label else [] for label in set(self.labels)}
         return [names[label] for label in self.labels]
 
-    def rename(self, new: Mapping[str, str | None]) -> None:
+    def relabel(self, new: Mapping[str, str | None]) -> None:
         """Give labels other names."""
         for row, own in enumerate(self.names()):
             if renamed := [new.get(name) or name for name in own]:

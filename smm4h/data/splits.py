@@ -90,7 +90,7 @@ def _read_files(paths: dict[str, list[Path]], layout: Layout) -> dict[str, Posts
         if len(files) > 1:
             # Each file may spell the classes in its own way.
             names = [name for own in posts.names() for name in own]
-            posts.rename(respell(names, layout.model_copy(update={"aliases": {}})))
+            posts.relabel(respell(names, layout.model_copy(update={"aliases": {}})))
         return posts
 
     return dict(zip(paths, check_all(partial(read, split) for split in paths), strict=True))

@@ -83,7 +83,7 @@ class Pack:
         joint = None
         if not on_cpu and len(real) <= JOINT_TOKENS:
             owners = sent(np.pad(np.nonzero(mask)[0], filler, constant_values=-1))
-            dtype = torch.get_autocast_dtype(device.type) if torch.is_autocast_enabled(device.type) else torch.float32
+            dtype = torch.get_autocast_dtype("cuda") if torch.is_autocast_enabled("cuda") else torch.float32
             joint = torch.where(owners[:, None] == owners, 0.0, -torch.inf).to(dtype)
         grouped = list(map(sent, groups)), list(map(sent, masks))
         return cls(tokens, sent(places[:, 0]), *grouped, sent(spread_out), sent(gathered), joint)

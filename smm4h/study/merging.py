@@ -85,7 +85,7 @@ def _read(sheets: list[Input], options: dict[str, Any]) -> list[Posts]:
     names = [name for posts in read for own in posts.names() for name in own]
     spellings = respell(names, validated(Layout, options | {"aliases": {}}))
     for posts in read:
-        posts.rename(spellings)
+        posts.relabel(spellings)
     if not any(map(len, read)):
         raise UserError("The sheets hold no posts.")
     return read

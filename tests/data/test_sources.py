@@ -304,7 +304,7 @@ def test_several_questions_need_one_chosen(write):
 @pytest.mark.parametrize(
     "records",
     [
-        label_studio_flat(0, ["ADE", {"choices": ["ADE", "intake"]}]),
+        label_studio_flat(0, [{"choices": ["ADE", "intake"]}]),
         argilla(0, [["ADE", "intake"]]),
         [prodigy(0, ["ADE"])[0] | {"accept": ["ADE", "intake"]}],
     ],

@@ -154,7 +154,7 @@ def test_a_file_is_scored_without_torch_or_transformers(home, result, tmp_path):
 
 def test_the_folder_holds_no_local_path(home, result):
     files = {path.name: path.read_bytes() for path in (home / "small").rglob("*") if path.is_file()}
-    assert files.keys() == {"smm4h.json", "model.onnx", "tokenizer.json", "linear.safetensors"}
+    assert files.keys() == {"seen.npy", "smm4h.json", "model.onnx", "tokenizer.json", "linear.safetensors"}
     for path in home, Path(torch.__file__).parent, Path(compression.__file__).parent:
         assert not any(str(path).encode() in content for content in files.values())
 

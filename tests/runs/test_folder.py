@@ -46,7 +46,13 @@ def test_the_users_files_stay_and_an_edited_result_is_kept(run, tmp_path, comman
         command("ensemble", tmp_path, "--set", f"method={method}")
         assert all((tmp_path / name).read_text() == "mine" for name in mine)
     assert [path.read_text() == "mine" for path in tmp_path.glob("earlier/*/tables.md")].count(True) == 1
-    assert files_under(tmp_path / "model") == ["README.md", "linear.safetensors", "members/1/notes.txt", "smm4h.json"]
+    assert files_under(tmp_path / "model") == [
+        "README.md",
+        "linear.safetensors",
+        "members/1/notes.txt",
+        "seen.npy",
+        "smm4h.json",
+    ]
 
 
 @pytest.mark.parametrize("shared", [False, True])

@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 
 import smm4h
 from smm4h.runs.request import single_recipe
-from smm4h.runs.single import train_one
+from smm4h.runs.single import train_files
 from tests.easy import FAST, as_options, results_of, staged, summary_of
 
 # With a large epsilon a step follows the gradient's size, so a gradient scaled by the processes would show.
@@ -37,7 +37,7 @@ def test_two_processes_train_as_one_does(family, easy_data, tiny_bert, tmp_path)
     ran = launch("train", *files, "--out", tmp_path / "two", *as_options(settings | {"per_device_train_batch_size": 8}))
     assert ran.returncode == 0, ran.stderr
     assert ran.stdout.count("Validation F1") == 1
-    train_one(
+    train_files(
         single_recipe(model, settings | {"per_device_train_batch_size": 16}), files[1:2], files[3:4], tmp_path / "one"
     )
     one, two = (load_file(tmp_path / name / "model.safetensors") for name in ("one", "two"))
@@ -50,7 +50,7 @@ def test_two_processes_agree_on_a_whole_run_and_its_failures(easy_data, tiny_ber
     settings = staged(tiny_bert, learning_rate=1e30, batch_sizes=[9, 21]) | {"search.trials": 5}
     ran = launch("run", "task5", "--data", easy_data, "--preset", "quick", "--out", tmp_path, *as_options(settings))
     assert ran.returncode == 0, ran.stderr
-    assert "diverged" in ran.stderr and ran.stdout.count("Stages (Table 3)") == 1
+    assert "diverged" in ran.stderr and ran.stdout.count("What each stage added") == 1
     searched = next(table for table in summary_of(tmp_path)["tables"] if table["key"] == "search")["rows"]
     assert searched and all(row[2] % 2 == 0 for row in searched)
 
