@@ -51,8 +51,8 @@ def answers(folder):
 
 @pytest.fixture
 def home(tmp_path, monkeypatch):
-    monkeypatch.setattr(page, "render", lambda **_: "page")
-    monkeypatch.setattr(page, "_diagnose", lambda *_: {})
+    monkeypatch.setattr(page, "render", lambda *_, **__: "page")
+    monkeypatch.setattr(page, "diagnose", lambda *_: {})
     monkeypatch.setattr(page, "size_chart", lambda *_: None)
     (tmp_path / "home").mkdir()
     monkeypatch.chdir(tmp_path / "home")
