@@ -1,84 +1,80 @@
-"""A compressed model against five of its run's members through `pipeline()`: their speed, and the F1 of both."""
+"""A compressed model against a stock int8 ONNX export of its run's heaviest encoder, on the same test posts."""
 
-import random
+import argparse
 import sys
 import tempfile
 from functools import partial
-from itertools import cycle, islice
 from pathlib import Path
 
-from benchmarks.harness import POSTS_IN_A_LONG_ONE, parser, print_table, timed
-from benchmarks.predict import best_batch_size, open_pipeline
+import numpy as np
+import onnxruntime
+import torch
+from onnxruntime.quantization import QuantType, quantize_dynamic
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+from benchmarks.harness import print_table, timed
 from smm4h import clean, load
 from smm4h.data.splits import open_splits
-from smm4h.distillation.compress import describe
 from smm4h.models.manifest import Manifest
-from smm4h.runs.finished import compress_run
-from smm4h.scoring.loading import Classifier, locate
+from smm4h.scoring.loading import locate
 
-MEMBERS = 5
-
-
-def five_members(run: Path) -> list[Path]:
-    """Return the run's heaviest-weighted Transformers members, repeated if there are fewer than five."""
-    folder = locate(run)
-    members = sorted(Manifest.read(folder).members, key=lambda member: -member.weight)
-    folders = [folder / member.folder for member in members] or [folder]
-    neural = [each for each in folders if Manifest.read(each).kind == "transformers"][:MEMBERS]
-    if not neural:
-        sys.exit("The run's model has no member that pipeline() can run.")
-    names = ", ".join(name for each in neural for name in Manifest.read(each).base_models)
-    print(f"Members: {names}." + f" The run has {len(neural)}, repeated to make {MEMBERS}." * (len(neural) < MEMBERS))
-    return list(islice(cycle(neural), MEMBERS))
+BATCH_SIZE = 16
 
 
-def stock_seconds(folder: Path, texts: list[str], counts: list[int]) -> list[float]:
-    """Time one member on each number of posts, at its best batch size, with loading and cleaning left out."""
-    classify, cleaned = open_pipeline(folder), clean(texts, Manifest.read(folder).cleaning)
-    batch_size = best_batch_size(classify, cleaned[: counts[0]])
-    return [timed(partial(classify, cleaned[:count], batch_size=batch_size))[0] for count in counts]
+def heaviest_encoder(model):
+    """Return the folder of the model, or of its heaviest member that Transformers can load."""
+    members = sorted(Manifest.read(model).members, key=lambda member: -member.weight)
+    folders = [model / member.folder for member in members] or [model]
+    return next((x for x in folders if Manifest.read(x).kind == "transformers"), None) or sys.exit("It has no encoder.")
 
 
-def speed_rows(members: list[Path], compressed: Classifier, unseen: list[str], most: int):
-    """Time both on posts that the screen was not fitted to. A repeated member is timed once and counted each time."""
-    for name, joined in ("short", 1), ("long", POSTS_IN_A_LONG_ONE):
-        stream = cycle(unseen)
-        texts = [" ".join(islice(stream, joined)) for _ in range(most // joined)]
-        counts = [max(1, len(texts) // 8), len(texts)]
-        seconds = {folder: stock_seconds(folder, texts, counts) for folder in set(members)}
-        for at, count in enumerate(counts):
-            theirs = sum(seconds[folder][at] for folder in members)
-            ours, _ = timed(partial(compressed.predict_proba, texts[:count]))
-            yield [f"{count:,} {name}", f"{count / theirs:,.1f}", f"{count / ours:,.0f}", f"{theirs / ours:.1f}x"]
+def stock_scorer(folder, work):
+    """Export and quantise as the libraries' guides do, and return a function from posts to probabilities."""
+    model, manifest = AutoModelForSequenceClassification.from_pretrained(folder).eval(), Manifest.read(folder)
+    tokenizer, names = AutoTokenizer.from_pretrained(folder), ["input_ids", "attention_mask"]
+    example = tuple(tokenizer(["a b c", "d"], padding=True, return_tensors="pt")[name] for name in names)
+    axes = {name: {0: "batch", 1: "length"} for name in names}
+    torch.onnx.export(model, example, work / "full.onnx", input_names=names, dynamic_axes=axes, dynamo=False)
+    quantize_dynamic(work / "full.onnx", work / "int8.onnx", weight_type=QuantType.QInt8, reduce_range=True)
+    session = onnxruntime.InferenceSession(work / "int8.onnx")
+
+    def score(texts):
+        rows = tokenizer(clean(texts, manifest.cleaning), truncation=True, max_length=manifest.max_length)["input_ids"]
+        order = np.argsort(list(map(len, rows)))
+        batches = np.array_split(order, range(BATCH_SIZE, len(order), BATCH_SIZE))
+        padded = (tokenizer.pad({"input_ids": [rows[row] for row in batch]}, return_tensors="np") for batch in batches)
+        logits = np.concatenate([session.run(None, {name: batch[name] for name in names})[0] for batch in padded])
+        return manifest.decision.probabilities(manifest.decision.task.probabilities(logits[order.argsort()])[None])
+
+    return score
 
 
-def main() -> None:
-    """Compress the run unless that has been done, then compare."""
-    arguments = parser(__doc__)
-    arguments.add_argument("--run", type=Path, help="a finished run; without it, task5's quick preset is run on --data")
-    arguments.add_argument("--compressed", type=Path, help="what `smm4h compress` made of that run")
-    arguments.add_argument("--posts", type=int, default=256, help="the number of short posts in the large input")
+def main():
+    """Print each model's speed and F1. Loading is left out."""
+    arguments = argparse.ArgumentParser(description=__doc__)
+    arguments.add_argument("run", type=Path, help="a finished run with a labelled test file")
+    arguments.add_argument("compressed", type=Path, help="what `smm4h compress` made of it")
+    arguments.add_argument("--posts", type=int, default=2000)
     options = arguments.parse_args()
+    teacher, small, test = (
+        load(options.run),
+        load(options.compressed),
+        open_splits(options.run / "posts").test.labelled(),
+    )
+    test, member = test.take(range(min(options.posts, len(test)))), heaviest_encoder(locate(options.run))
+    task, found = teacher.decision.task, {}
     with tempfile.TemporaryDirectory() as work:
-        run, folder = options.run or Path(work, "run"), options.compressed or Path(work, "compressed")
-        if not options.run:
-            from smm4h.pipeline import run as run_recipe
-
-            run_recipe("task5", data=options.data, preset="quick", out=run)
-        if not options.compressed:
-            print(describe(compress_run(run, folder, None, {})))
-        compressed, unseen = load(folder), open_splits(run / "posts").valid.texts
-        random.Random(0).shuffle(unseen)
-        rows = speed_rows(five_members(run), compressed, unseen, options.posts)
-        print()
-        print_table(["Posts", "Five pipelines, posts/s", "Compressed, posts/s", "Ratio"], rows)
-        ours, theirs = compressed.manifest.scores, Manifest.read(locate(run)).scores
-        pairs = {split: (theirs[split]["f1"], ours[split]["f1"]) for split in ours if split in theirs}
-        print()
-        print_table(
-            ["Split", "The run's model, F1", "Compressed, F1", "Points lost"],
-            ([split, f"{a:.3f}", f"{b:.3f}", f"{100 * (a - b):.1f}"] for split, (a, b) in pairs.items()),
-        )
+        ways = {
+            "Stock int8 ONNX of one member": (stock_scorer(member, Path(work)), Manifest.read(member).decision),
+            "The run's model": (teacher.predict_proba, teacher.decision),
+            "Compressed": (small.predict_proba, small.decision),
+        }
+        for name, (score, decision) in ways.items():
+            seconds, probabilities = timed(partial(score, test.texts))
+            found[name] = len(test) / seconds, task.f1(decision.classes(probabilities), test.classes(task))
+    stock = found["Stock int8 ONNX of one member"][0]
+    rows = ([name, f"{speed:,.1f}", f"{speed / stock:.2f}x", f"{100 * f1:.1f}"] for name, (speed, f1) in found.items())
+    print_table(["Model", "Posts/s", "Speed", "F1"], rows)
 
 
 if __name__ == "__main__":
