@@ -37,9 +37,12 @@ def label_columns(table: Table, layout: Layout, taken: Collection[int | None], r
         return []
     columns = list(zip(*(cells for _, cells in islice(table.read(free), HEAD_ROWS)), strict=True))
     table.notes.forget_rows()
-    marked = {at: {*map(label_key, cells)} - MISSING for at, cells in zip(free, columns, strict=False)}
-    found = [at for at, keys in marked.items() if keys <= MARKS.keys()]
-    return found if sum(bool(marked[at]) for at in found) > 1 else []
+    filled = {
+        at: [x for x in map(label_key, cells) if x not in MISSING] for at, cells in zip(free, columns, strict=False)
+    }
+    # A slip in one cell is to be named, and must not cost its whole column in silence.
+    found = [at for at, keys in filled.items() if not keys or 2 * sum(key in MARKS for key in keys) > len(keys)]
+    return found if sum(bool(filled[at]) for at in found) > 1 else []
 
 
 def join_columns(rows: Sequence[list[str]], names: list[str], lines: list[int], notes: Notes) -> list[str]:

@@ -136,3 +136,9 @@ def test_brackets_and_flags_in_ordinary_files_are_no_labels(tmp_path):
     write_csv(tmp_path / "train.csv", [(n, f"post {n}", n % 2) for n in range(20)])
     write_rows(tmp_path / "test.csv", [{"text": f"new {n}", "urban": n % 2, "adult": 1} for n in range(4)])
     assert load_splits(tmp_path, Layout()).test.labels == [None] * 4
+
+
+def test_a_slip_in_a_labels_column_is_named(tmp_path):
+    rows = [{"text": "a post", "fever": mark, "cough": 1, "rash": 0} for mark in (0, "l", 1)]
+    with pytest.raises(UserError, match=r"line 3: 'fever'"):
+        load_posts(write_rows(tmp_path / "a.csv", rows), Layout(), labelled=True)
