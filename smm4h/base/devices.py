@@ -41,7 +41,7 @@ def _usable_device() -> str:
 
 def _has_kernels() -> bool:
     """Whether the GPU is as new as the oldest that this PyTorch was built for. It counts as available either way."""
-    built = [int(name[3:]) for name in torch.cuda.get_arch_list() if name[3:].isdigit()]
+    built = [int(name[3:]) for name in torch.cuda.get_arch_list() if name.startswith("sm_") and name[3:].isdigit()]
     major, minor = torch.cuda.get_device_capability()
     return 10 * major + minor >= min(built, default=0)
 
@@ -71,6 +71,11 @@ def _why_unusable(name: str, driver: int, capability: float) -> str:
         return f"{opening}: CUDA did not start. `python -c 'import torch; torch.cuda.init()'` says why."
     index = f"https://download.pytorch.org/whl/{'cu126' if old_card or old_driver else 'cu130'}"
     return f"{opening}: this PyTorch {cause}. To mend it: pip install --force-reinstall torch=={version} -i {index}"
+
+
+def send(values: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """Put a tensor on a device, without waiting for CUDA. Apple's GPU could read it after it has been freed."""
+    return values.to(device, non_blocking=device.type == "cuda")
 
 
 def has_onednn() -> bool:

@@ -13,7 +13,7 @@ import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 
 from smm4h.base.batching import batches_by_tokens
-from smm4h.base.devices import best_device, fastest_precision
+from smm4h.base.devices import best_device, fastest_precision, send
 from smm4h.base.errors import damaged
 from smm4h.base.pretrained import load_weights, quiet_transformers
 from smm4h.base.task import Scale
@@ -126,9 +126,9 @@ class Checkpoint:
         """Return what the model takes on the fast path. It is sent to the device without waiting for that."""
         inputs: dict[str, Any] = collate(self.tokenizer, rows)
         if not can_pack(self.model):
-            return {key: value.to(self.model.device, non_blocking=True) for key, value in inputs.items()}
+            return {key: send(value, self.model.device) for key, value in inputs.items()}
         known = Known(np.array([len(row["input_ids"]) for row in rows]), *self.frozen.of(rows) if self.frozen else ())
-        return {"input_ids": inputs["input_ids"].to(self.model.device, non_blocking=True), "known": known}
+        return {"input_ids": send(inputs["input_ids"], self.model.device), "known": known}
 
     def training_windows(self, posts: Sequence[Post]) -> list[Row]:
         """Draw one window of each post by its weight in the post's answer, so that a step's memory is bounded."""

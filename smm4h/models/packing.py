@@ -19,7 +19,7 @@ from transformers import AttentionInterface, PreTrainedModel
 from transformers.modeling_outputs import BaseModelOutputWithPoolingAndCrossAttentions
 from transformers.models.bert.modeling_bert import BertLayer, BertSelfAttention
 
-from smm4h.base.devices import best_device, has_onednn
+from smm4h.base.devices import best_device, has_onednn, send
 from smm4h.models import kernels
 
 MODEL_TYPES = ("bert", "roberta", "xlm-roberta", "camembert")
@@ -77,7 +77,7 @@ class Pack:
         filler = (0, -len(real) % PACK_MULTIPLE)
 
         def sent(values: Any) -> Tensor:
-            return torch.tensor(values).to(device, non_blocking=True)
+            return send(torch.tensor(values), device)
 
         tokens, gathered = sent(np.pad(np.flatnonzero(mask), filler)), np.pad(real[spread_out[real].argsort()], filler)
         joint = None
@@ -152,7 +152,7 @@ def _encode(encoder: PreTrainedModel, input_ids: Tensor, known: Known, **_: Any)
     if known.states is None:
         states = run_layers(encoder, input_ids, pack, 0)
     else:
-        states = known.states.to(input_ids.device, non_blocking=True).float()
+        states = send(known.states, input_ids.device).float()
         states = functional.pad(states, (0, 0, 0, len(pack.tokens) - len(states)))[None]
     for layer in layers[known.layers :]:
         states = layer(states, pack)

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch.utils.data import DataLoader
 
+from smm4h.base.devices import send
 from smm4h.models.checkpoint import Checkpoint, Post
 
 IGNORED = -100.0
@@ -51,7 +52,7 @@ class Examples(torch.utils.data.Dataset):
 def make_batch(network: Checkpoint, examples: list[tuple[Post, np.ndarray]], copies: int = 1) -> dict[str, Any]:
     """Turn examples into the model's inputs and `labels`."""
     posts, targets = zip(*examples, strict=True)
-    labels = torch.from_numpy(np.stack(targets * copies)).float().to(network.model.device, non_blocking=True)
+    labels = send(torch.from_numpy(np.stack(targets * copies)).float(), network.model.device)
     return network.inputs(network.training_windows(posts) * copies) | {"labels": labels}
 
 
