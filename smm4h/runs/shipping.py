@@ -88,9 +88,8 @@ def ship(run: Run, refit: Refit | None = None) -> None:
             write_submission(folder / SUBMISSION, test.ids, task.names(decision.classes(probabilities)))
             if any(test.labels):
                 answers = Answers.of(test, probabilities, decision)
-                manifest.scores |= {
-                    "test": answers.scores() | dict(zip(("low", "high"), answers.intervals()["f1"], strict=True))
-                }
+                low, high = answers.intervals()["f1"]
+                manifest.scores |= {"test": answers.scores() | {"low": low, "high": high}}
         manifest.save(folder / "model")
         summary = summarise(run.recipe, run.splits, board, system, name) | manifest.scores | _progress(run, builder)
         summary |= {"preset": request.preset, "sample": shared.sample, "tables": list(map(asdict, tables))}

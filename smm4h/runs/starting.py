@@ -23,9 +23,10 @@ from smm4h.training.later_posts import score_later_posts
 
 
 def _most_candidates(request: Request, recipe: Recipe) -> Counter[bool]:
-    """Count the candidates that the run may train, by whether they are scouts."""
+    """Count the neural candidates that the run may train, by whether they are scouts."""
     scouts = bool(recipe.scout.model)
-    counts = Counter({False: len(recipe.select.entrants) * recipe.select.seeds})
+    neural = sum(model.family.uses_trainer for model in recipe.models()["select"])
+    counts = Counter({False: neural * recipe.select.seeds})
     counts[False] += recipe.search.trials * request.reaches("search", recipe)
     counts[scouts] += (1 + scouts) * request.reaches("clean", recipe)
     counts[scouts] += (len(recipe.augment.options) + 1) * request.reaches("augment", recipe)

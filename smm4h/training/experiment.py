@@ -34,7 +34,7 @@ class Experiment:
 
     board: Leaderboard
     workers: Workers | None = None
-    # The most candidates that are still to come, by whether they are scouts.
+    # The most neural candidates that are still to come, by whether they are scouts.
     waiting: Counter[bool] = field(default_factory=Counter)
     # Whether one model is all that is wanted. It can then afford more work, and has no rival to give way to.
     single: bool = False
@@ -65,12 +65,12 @@ class Experiment:
     def finish(self, candidate: Candidate, started: Started) -> Entry:
         """Wait for a candidate's trials, enter it, and drop the weights that can no longer reach the pool."""
         board, results = self.board, list(map(_result, started.values()))
-        if (entry := board.entries.get(next(iter(started)))) and entry.result.seconds == sum(
-            x.seconds for x in results
-        ):
+        entry = board.entries.get(next(iter(started)))
+        # An entry has the time of all its trials, and so shows whether it is of these very ones.
+        if entry and entry.result.seconds == sum(result.seconds for result in results):
             return entry
         entry = board.add(candidate, list(started), results)
-        self.waiting -= Counter([bool(candidate.scout_rows)])
+        self.waiting -= Counter([bool(candidate.scout_rows)] * candidate.model.family.uses_trainer)
         # A single training's F1 is given once, at its end.
         alone = self.single and board.plan.select.seeds == 1
         outcome = entry.problem or ("trained" if alone else f"F1 {100 * entry.scores['f1']:.1f}")
