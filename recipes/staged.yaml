@@ -12,8 +12,8 @@ presets:
   cpu:
     folds: 3
     training: {fewest_epochs: 2, step_limit: 1200, freeze: 0.34}
-    # No small encoder competes: it is 4 points behind on unseen posts.
-    candidates: [FacebookAI/roberta-base, linear]
+    # The small encoder costs little, errs differently, and is stopped after one fold where it is far behind.
+    candidates: [FacebookAI/roberta-base, sentence-transformers/all-MiniLM-L6-v2, linear]
     select: &large {multilingual: FacebookAI/xlm-roberta-base}
     # The folds get the time of these stages, whose gains are within noise. Changing a stage's setting turns it on.
     clean: false
