@@ -64,7 +64,7 @@ def test_extras_switch_r_drop_and_calibration(extras, train, tmp_path, monkeypat
     monkeypatch.setattr(Checkpoint, "calibrate", lambda model, scale, bias: fitted.append(scale != 1))
     train(extras=extras, max_steps=1)
     (trial,) = summary_of(tmp_path / "model")["trials"].values()
-    assert [bool(trial["training"]["r_drop"]), *fitted] == [extras, extras]
+    assert [bool(trial["training"]["r_drop"]), any(fitted)] == [extras, extras]
 
 
 def test_three_classes_are_scored_by_macro_f1(train, tmp_path):

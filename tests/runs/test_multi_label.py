@@ -74,7 +74,8 @@ def data(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def run(data, tiny_bert, tmp_path_factory):
-    settings = staged(tiny_bert, folds=2, method="all", clean=False) | LONGER | {"search.trials": 1, "step_limit": None}
+    settings = staged(tiny_bert, **LONGER | {"folds": 2}, method="all", clean=False, step_limit=None)
+    settings |= {"search.trials": 1}
     return smm4h.run("task5", data, "quick", tmp_path_factory.mktemp("run"), settings=settings)
 
 
