@@ -79,9 +79,9 @@ def send(values: torch.Tensor, device: torch.device) -> torch.Tensor:
 
 
 def has_onednn() -> bool:
-    """Whether oneDNN has vector kernels for this CPU, behind the private call that the fast path makes."""
+    """Whether oneDNN can use AVX-512, behind the private call that the fast path makes. With AVX2, MKL is faster."""
     built = torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
-    return built and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    return built and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def has_bf16(device: str) -> bool:

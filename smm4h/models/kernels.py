@@ -19,7 +19,7 @@ def _product(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
 
 
 class _OneDnnLinear(torch.autograd.Function):
-    """PyTorch sends float32 products to MKL, which leaves the widest vector units of non-Intel CPUs idle."""
+    """PyTorch sends float32 products to MKL, which leaves the AVX-512 units of non-Intel CPUs idle."""
 
     @staticmethod
     def forward(ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:

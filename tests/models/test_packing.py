@@ -18,6 +18,7 @@ DEVICES = [
         "cuda", marks=[pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")]
     ),
 ]
+needs_onednn = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
 STILL = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0, "initializer_range": 0.2}
 
 
@@ -96,9 +97,28 @@ def test_dropout_drops_its_share_keeps_the_mean_and_follows_the_seed(rate):
     assert torch.equal(drop(), drop())
 
 
+@needs_onednn
+def test_onednns_products_are_the_stock_ones():
+    layer, rows = torch.nn.Linear(8, 5), torch.randn(1, 7, 8, requires_grad=True)
+    ours, stock = (
+        (answer, *torch.autograd.grad(answer.square().sum(), (rows, *layer.parameters())))
+        for answer in (kernels.linear(layer, rows), layer(rows))
+    )
+    torch.testing.assert_close(ours, stock)
+
+
+@needs_onednn
+@pytest.mark.parametrize(("vectors", "used"), [("AVX2", False), ("AVX512", True)])
+def test_products_go_to_onednn_only_where_it_is_faster(vectors, used, monkeypatch):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: vectors)
+    with packed(model := classifier("bert")):
+        assert ("forward" in vars(model.classifier)) == used
+
+
 def test_without_the_private_call_the_fast_path_gives_the_same_logits(bert, monkeypatch):
     network = load(bert)
     expected, _ = network.logits(["i have a fever", "news"])
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
     monkeypatch.setattr(torch.ops, "mkldnn", object())
     np.testing.assert_allclose(network.logits(["i have a fever", "news"])[0], expected, atol=1e-5)
 
