@@ -1,4 +1,4 @@
-"""A compressed model against a stock int8 ONNX export of its run's heaviest encoder, on the same test posts."""
+"""A run's model and its compressed one, against the heaviest encoder and a stock int8 ONNX export of that."""
 
 import argparse
 import sys
@@ -19,6 +19,7 @@ from smm4h.models.manifest import Manifest
 from smm4h.scoring.loading import locate
 
 BATCH_SIZE = 16
+STOCK = "Stock int8 ONNX of one member"
 
 
 def heaviest_encoder(model):
@@ -38,8 +39,9 @@ def stock_scorer(folder, work):
     quantize_dynamic(work / "full.onnx", work / "int8.onnx", weight_type=QuantType.QInt8, reduce_range=True)
     session = onnxruntime.InferenceSession(work / "int8.onnx")
 
-    def score(texts):
-        rows = tokenizer(clean(texts, manifest.cleaning), truncation=True, max_length=manifest.max_length)["input_ids"]
+    def score(texts, raw=False):
+        texts = texts if raw else clean(texts, manifest.cleaning)
+        rows = tokenizer(texts, truncation=True, max_length=manifest.max_length)["input_ids"]
         order = np.argsort(list(map(len, rows)))
         batches = np.array_split(order, range(BATCH_SIZE, len(order), BATCH_SIZE))
         padded = (tokenizer.pad({"input_ids": [rows[row] for row in batch]}, return_tensors="np") for batch in batches)
@@ -64,15 +66,18 @@ def main():
     test, member = test.take(range(min(options.posts, len(test)))), heaviest_encoder(locate(options.run))
     task, found = teacher.decision.task, {}
     with tempfile.TemporaryDirectory() as work:
+        stock, alone = stock_scorer(member, Path(work)), load(member)
         ways = {
-            "Stock int8 ONNX of one member": (stock_scorer(member, Path(work)), Manifest.read(member).decision),
+            STOCK: (partial(stock, raw=True), alone.decision),
+            "The same, cleaning as we do": (stock, alone.decision),
+            "That member, by smm4h": (alone.predict_proba, alone.decision),
             "The run's model": (teacher.predict_proba, teacher.decision),
             "Compressed": (small.predict_proba, small.decision),
         }
         for name, (score, decision) in ways.items():
             seconds, probabilities = timed(partial(score, test.texts))
             found[name] = len(test) / seconds, task.f1(decision.classes(probabilities), test.classes(task))
-    stock = found["Stock int8 ONNX of one member"][0]
+    stock = found[STOCK][0]
     rows = ([name, f"{speed:,.1f}", f"{speed / stock:.2f}x", f"{100 * f1:.1f}"] for name, (speed, f1) in found.items())
     print_table(["Model", "Posts/s", "Speed", "F1"], rows)
 

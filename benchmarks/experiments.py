@@ -77,7 +77,7 @@ def shuffled(posts, seed):
 
 def train_and_test(parts, settings, refit=False):
     """Run the select and adapt stages and the ensemble's, and return what ships as `Answers` for the test posts."""
-    from smm4h.runs.packaging import parts_of, shared_manifest
+    from smm4h.runs.packaging import answer_posts, parts_of, shared_manifest
     from smm4h.training import stages
     from smm4h.training.corpus import Corpus
     from smm4h.training.experiment import Experiment
@@ -96,14 +96,10 @@ def train_and_test(parts, settings, refit=False):
             # The method is measured whether or not the stage would have chosen it.
             board.entries = {key: entry for key, entry in board.entries.items() if entry.candidate.adaptation}
         system = SystemBuilder(board, refit).build(recipe.ensemble.method)
-        shipped, shared = (
-            parts_of(system, experiment.refit if refit else None),
-            shared_manifest(recipe, corpus.task, False),
-        )
-        decision = replace(system.decision, weights=tuple(part.weight for part in shipped))
-        each = np.array([part.probabilities(splits.test.texts, shared) for part in shipped])
+        shipped = parts_of(system, experiment.refit if refit else None)
+        probabilities = answer_posts(system, shipped, splits.test.texts, shared_manifest(recipe, corpus.task, False))
         results = [json.loads(path.read_text())["result"] for path in Path(folder).glob("*/result.json")]
-    answers = Answers.of(splits.test, decision.probabilities(each), decision)
+    answers = Answers.of(splits.test, probabilities, system.decision)
     return answers, system, {name: sum(result[name] for result in results) for name in ("steps", "seconds")}
 
 

@@ -24,22 +24,23 @@ PLANS = {
     "1,000 suggested, in 4 rounds": [250] * 4,
     "1,000 suggested, in 9 rounds": [200, *[100] * 8],
 }
+# An encoder trains once a round, at a fraction of the cost. Every plan's threshold then comes from the validation file.
+ONE_TRAINING = {"folds": 1, "r_drop": 0}
 FLIPPED, TOP = 0.05, 100
 
 
 def label_in_rounds(data, work, rounds, model, seed):
     """Label sheets from the training posts' own labels, training after each. Return the sheets and the last model."""
     posts, sheets, trained = data / "illness/train.csv", [], None
-    truth, recipe = (
-        dict(zip(read(posts).ids, read(posts).labels, strict=True)),
-        single_recipe(model, {"seed": seed, "folds": 5 if model == "linear" else 3}),
-    )
+    truth = dict(zip(read(posts).ids, read(posts).labels, strict=True))
+    recipe = single_recipe(model, {"seed": seed} | ({"folds": 5} if model == "linear" else ONE_TRAINING))
+    valid = [data / "illness/valid.csv"] * (recipe.folds == 1)
     for number, size in enumerate(rounds):
         rows = smm4h.suggest(posts, size, model=trained, labelled=sheets, seed=seed)
         sheets.append(work / f"{number}.csv")
         write(sheets[-1], [row | {"label": truth[row["id"]]} for row in rows])
         trained = work / f"model-{number}"
-        train_one(recipe, partial(splits_from_files, sheets, [], recipe.data, needs_of(recipe)), trained)
+        train_one(recipe, partial(splits_from_files, sheets, valid, recipe.data, needs_of(recipe)), trained)
     return sheets, trained
 
 
@@ -83,6 +84,7 @@ def main():
     """Print F1 for each plan, or one of the other measures."""
     arguments = parser(__doc__)
     arguments.add_argument("--scored", default="illness-dev", help="the folder whose test posts are scored")
+    arguments.add_argument("--only", nargs="+", choices=PLANS, default=list(PLANS), metavar="PLAN")
     arguments.add_argument("--flips", action="store_true")
     arguments.add_argument("--own-sheets", action="store_true")
     options = arguments.parse_args()
@@ -94,9 +96,9 @@ def main():
     if options.flips:
         print(f"Flips among the first {TOP}: {spread(run_all(flips, seeds, options))}")
         return
-    jobs = [each | {"rounds": rounds, "scored": options.scored} for rounds in PLANS.values() for each in seeds]
-    results = np.reshape(run_all(study, jobs[::-1], options)[::-1], (len(PLANS), -1))
-    print_table(["Labels", "F1"], zip(PLANS, map(spread, results), strict=True))
+    jobs = [each | {"rounds": PLANS[plan], "scored": options.scored} for plan in options.only for each in seeds]
+    results = np.reshape(run_all(study, jobs[::-1], options)[::-1], (len(options.only), -1))
+    print_table(["Labels", "F1"], zip(options.only, map(spread, results), strict=True))
 
 
 if __name__ == "__main__":

@@ -1,27 +1,24 @@
 """Each way of training, against plain fine-tuning for two epochs, on the development posts of two data sets."""
 
-from statistics import mean
-
 from benchmarks.experiments import parser, read, run_all, scores, shuffled, spread, train_and_test
 from benchmarks.harness import print_table
 
+PLAIN = {"freeze": 0, "skip_easy": 0, "folds": 1}
+LESS = {"freeze": 0.34, "skip_easy": 0.1}
+ADAPT = LESS | {"adapt": True, "adapt.posts": 4000}
 METHODS = {
     "Plain": {},
+    "Raw text": {"cleaning": "none"},
+    "Fully cleaned": {"cleaning": "auto"},
+    "Class weights": {"balance": "weights"},
     "Lowest third frozen": {"freeze": 0.34},
     "Lower half frozen": {"freeze": 0.5},
-    "Easy posts skipped, under 0.1": {"skip_easy": 0.1},
-    "Easy posts skipped, under 0.3": {"skip_easy": 0.3},
-    "Batches of 32": {"per_device_train_batch_size": 32},
-    "3 epochs": {"fewest_epochs": 3},
-    "R-Drop": {"r_drop": 1},
-    "Cleaned": {"cleaning": "auto"},
-    "Class weights": {"balance": "weights"},
-    "3 folds": {"folds": 3},
-    "3 folds, with linear": {"folds": 3, "linear": True},
-    "Pseudo-labels": {"adapt": True},
-    "Pseudo-labels, with linear as a teacher": {"adapt": True, "linear": True},
-    "Masked words": {"adapt": True, "adapt.ways": "masked-words"},
-    "3 folds and pseudo-labels": {"folds": 3, "adapt": True, "linear": True},
+    "Frozen and skipped": LESS,
+    "That with R-Drop": LESS | {"r_drop": 1},
+    "That in 3 folds": LESS | {"folds": 3},
+    "That in 3 folds, with linear": LESS | {"folds": 3, "linear": True},
+    "That with pseudo-labels": ADAPT | {"linear": True},
+    "That with masked words": ADAPT | {"adapt.ways": "masked-words"},
 }
 
 
@@ -34,7 +31,7 @@ def measure(data, folder, labels, model, settings, seed):
             "train": posts.take(range(labels)),
             "unlabelled": parts["unlabelled"] + posts.take(range(labels, len(posts))),
         }
-    settings = dict(settings)
+    settings = PLAIN | settings
     answers, _, cost = train_and_test(
         parts, {"candidates": [model, *["linear"] * settings.pop("linear", 0)], "seed": seed} | settings
     )
@@ -61,9 +58,9 @@ def main():
     def cells(name, folder):
         own = [result for case, result in found if case[1:] == (name, folder)]
         figures = (spread(result[key] for result in own) for key in ("f1", "average_precision"))
-        return [*figures, f"{mean(result['steps'] for result in own):,.0f}"]
+        return [*figures, f"{min(result['seconds'] for result in own):,.0f}"]
 
-    columns = [f"{folder}: {name}" for folder in options.folders for name in ("F1", "AP", "steps")]
+    columns = [f"{folder}: {name}" for folder in options.folders for name in ("F1", "AP", "seconds")]
     print_table(
         ["Method", *columns], ([x, *(cell for y in options.folders for cell in cells(x, y))] for x in options.only)
     )

@@ -38,7 +38,7 @@ def write_posts(path: Path, texts: list[str], count: int) -> Path:
     return path
 
 
-def expert(folder: Path, texts: list[str], batch_size: int) -> np.ndarray:
+def expert(folder: Path, texts: list[str], batch_size: int, raw: bool = False) -> np.ndarray:
     """Load a saved model with 16-bit weights where the hardware has them, and score posts in batches by length."""
     import torch
     from transformers import AutoModelForSequenceClassification, AutoTokenizer
@@ -48,7 +48,8 @@ def expert(folder: Path, texts: list[str], batch_size: int) -> np.ndarray:
     dtype = torch.bfloat16 if has_bf16(device := best_device()) else torch.float32
     model = AutoModelForSequenceClassification.from_pretrained(folder, dtype=dtype).to(device)
     tokenizer, manifest = AutoTokenizer.from_pretrained(folder), Manifest.read(folder)
-    rows = tokenizer(clean(texts, manifest.cleaning), truncation=True, max_length=manifest.max_length)["input_ids"]
+    texts = texts if raw else clean(texts, manifest.cleaning)
+    rows = tokenizer(texts, truncation=True, max_length=manifest.max_length)["input_ids"]
     order = np.argsort(list(map(len, rows)))
     with torch.inference_mode():
         batches = (order[start : start + batch_size] for start in range(0, len(rows), batch_size))
@@ -91,12 +92,14 @@ def speed(options: argparse.Namespace, work: Path) -> None:
         ours, _ = timed(partial(predict_file, folder, write_posts(work / "in.csv", texts, count), work / "out.csv"))
         labels = np.loadtxt(work / "out.csv", dtype=str, delimiter=",", skiprows=1, usecols=1, ndmin=1)
         agreed = np.mean(labels == np.array(Manifest.read(folder).labels)[expected.argmax(1)])
-        rates = [f"{count / theirs:,.1f}", f"{count / ours:,.1f}", f"{theirs / ours:.2f}x"]
+        raw, _ = timed(partial(expert, folder, texts, batch_size, raw=True))
+        rates = [f"{count / ours:,.1f}", f"{raw / ours:.2f}x", f"{theirs / ours:.2f}x"]
         return [f"{count:,} {'long' if long else 'short'}", *rates, f"{agreed:.1%}"]
 
     inputs = [(False, 1), (False, options.posts // 8), (False, options.posts), (True, options.posts // 4)]
     print(f"The expert's best batch size is {batch_size}.")
-    print_table(["Posts", "Expert, posts/s", "smm4h, posts/s", "Ratio", "Same label"], (compare(*x) for x in inputs))
+    columns = ["Posts", "smm4h, posts/s", "Against the expert", "If the expert cleans as we do", "Same label"]
+    print_table(columns, (compare(*x) for x in inputs))
 
 
 def memory(options: argparse.Namespace, work: Path) -> None:

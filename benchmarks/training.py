@@ -1,6 +1,6 @@
 """Fine-tuning against an expert's Trainer: 16 bits where the hardware has them, length grouping and fused AdamW.
 
-Both take two epochs in batches of 16, and are timed from the model's name to its saved weights.
+The expert takes two epochs in batches of 16, and smm4h its defaults. Both are timed from a name to saved weights.
 """
 
 import tempfile
@@ -30,6 +30,7 @@ from benchmarks.harness import parser, posts, print_table, timed
 from benchmarks.real_data import write
 from smm4h.base.console import console
 from smm4h.base.devices import best_device, has_bf16
+from smm4h.base.journal import Journal
 from smm4h.base.pretrained import quiet_transformers
 from smm4h.base.task import Task
 from smm4h.data.layout import Layout
@@ -63,7 +64,7 @@ def stock(name, texts, labels, folder, seed, expert=True):
 def ours(name, texts, labels, folder, seed, valid, settings):
     """Run `smm4h train`, which also scores the validation posts, calibrates and estimates."""
     write(folder / "train.csv", [{"text": text, "label": label} for text, label in zip(texts, labels, strict=True)])
-    own = {"num_train_epochs": 2, "folds": 1, "seed": seed, "keep_overlap": True} | settings
+    own = {"folds": 1, "seed": seed, "keep_overlap": True} | settings
     train_files(single_recipe(name, own), [folder / "train.csv"], [valid], folder / "model")
 
 
@@ -123,6 +124,7 @@ def main():
     arguments.add_argument("--seeds", type=int, default=1)
     arguments.add_argument("--plain", action="store_true", help="also time the Trainer in float32, with no grouping")
     arguments.add_argument("--count", action="store_true", help="count a GPU's operations and waits in a step")
+    arguments.add_argument("--results", type=Path, help="a journal, which lets a second run on this machine go on")
     arguments.add_argument("--set", action="append", default=[], help="a setting for smm4h")
     options, console.quiet = arguments.parse_args(), True
     valid = next(options.data.glob("valid.*"))
@@ -138,10 +140,13 @@ def main():
             return
         for way in ways.values() if best_device() != "cpu" else []:
             measure(way, name, posts(options.data, 64), 1, None)
-        found = {title: [] for title in ways}
+        found, journal = {title: [] for title in ways}, Journal(options.results or Path(folder, "journal"))
         for seed in range(1, options.seeds + 1):
             for title, way in ways.items():
-                found[title].append(measure(way, name, sample, seed, options.test))
+                key = str([title, options.model, len(sample[0]), options.long, options.set, options.test, seed])
+                if key not in dict(journal):
+                    journal.append([key, measure(way, name, sample, seed, options.test)])
+                found[title].append(dict(journal)[key])
     seconds = {title: mean(each[0] for each in own) for title, own in found.items()}
     f1 = {title: spread(each[1] for each in own) if options.test else "" for title, own in found.items()}
     print_table(

@@ -11,7 +11,7 @@ presets:
     search: {trials: 5, batch_sizes: [12, 20], learning_rates: null}
   cpu:
     folds: 3
-    training: {fewest_epochs: 2, step_limit: 1200, freeze: 0.34}
+    training: {fewest_epochs: 2, step_limit: 1200, freeze: 0.34, skip_easy: 0.1}
     # The small encoder costs little, errs differently, and is stopped after one fold where it is far behind.
     candidates: [FacebookAI/roberta-base, sentence-transformers/all-MiniLM-L6-v2, linear]
     select: &large {multilingual: FacebookAI/xlm-roberta-base}

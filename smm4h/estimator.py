@@ -74,7 +74,7 @@ class PostClassifier(ClassifierMixin, BaseEstimator):
         train_one(
             recipe, lambda: assemble({"train": posts}, layout, needs_of(recipe)), out := Path(folder.name, "model")
         )
-        self._folder, self.model_, self.estimate_ = folder, Classifier(out), read_stored(out / SUMMARY)["estimate"]
+        self.model_, self._folder, self.estimate_ = Classifier(out), folder, read_stored(out / SUMMARY)["estimate"]
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:

@@ -43,6 +43,8 @@ def _from_version_1(name: str, content: dict[str, Any]) -> dict[str, Any]:
     """A model needs no `offsets` or `post_length`: it keeps its thresholds, its cut posts and float32."""
     match name:
         case "smm4h.json":
+            if (confidence := content.pop("screen_confidence", None)) is not None:
+                content["screens"] = [{"folder": "screen", "confidence": confidence}]
             return _with_version_1_style(content)
         case "run.json":
             trials = {key: _with_version_1_style(trial) for key, trial in content.pop("trials").items()}

@@ -8,7 +8,7 @@ from smm4h.base.errors import UserError, refuse
 from smm4h.data.audit import audit_splits, describe_rows
 from smm4h.data.blanks import is_blank
 from smm4h.data.duplicates import post_keys, shared_rows
-from smm4h.data.folds import deal_folds, divide, fair_rows, find_groups
+from smm4h.data.folds import deal_folds, divide, fair_posts, find_groups
 from smm4h.data.labels import match_label, show_labels, tell_positive
 from smm4h.data.layout import Layout
 from smm4h.data.posts import Posts
@@ -124,7 +124,7 @@ def _check_groups(parts: dict[str, Posts], layout: Layout) -> list[str]:
 def _deal(parts: dict[str, Posts], labels: list[str], needs: Needs, notes: list[str]) -> list[int]:
     """Return the labelled posts' folds, if there are to be several."""
     posts = _labelled(parts)
-    fair = posts.take(row for row, is_fair in enumerate(fair_rows(posts)) if is_fair)
+    fair = fair_posts(posts)
     if len(fair) < len(posts):
         notes.append(f"Only the {len(fair):,} posts that were picked at random calibrate and give scores.")
     counts = Counter(name for own in fair.names() for name in own)
@@ -173,7 +173,7 @@ def _check_classes(
     if len(labels) < 2:
         return [f"train has one class, {show_labels(labels)}. Add posts of another, or check --set label_column=NAME."]
     learnt, judged = (_labelled(parts),) * 2 if folded else (parts["train"], parts["valid"])
-    fair = judged.take(row for row, is_fair in enumerate(fair_rows(judged)) if is_fair)
+    fair = fair_posts(judged)
     judge = "the random part of the labelled posts" if len(fair) < len(judged) else "train" if folded else "valid"
     problems = []
     for name, posts in ("train", learnt), (judge, fair), ("test", parts.get("test", fair.take([]))):

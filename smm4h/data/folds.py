@@ -47,6 +47,11 @@ def fair_rows(posts: Posts) -> list[bool]:
     return [picked != UNSURE for picked in posts.cells("picked")]
 
 
+def fair_posts(posts: Posts) -> Posts:
+    """Return those that can."""
+    return posts.take(row for row, fair in enumerate(fair_rows(posts)) if fair)
+
+
 def _by_rarest_label(posts: Posts) -> dict[str, list[tuple[list[int], Counter[str]]]]:
     """Return each group that has a fair post, and its fair posts' labels, under its rarest label. That comes first."""
     names = [own or [""] if fair else [] for own, fair in zip(posts.names(), fair_rows(posts), strict=True)]

@@ -1,1 +1,1 @@
-"""`smm4h compress`: the student, its export and the screen in front of it."""
+"""`smm4h compress`: the students, their export and the cascade."""

@@ -1,4 +1,4 @@
-"""Distilling a run's model into one small int8 model that scores without torch."""
+"""Distilling a run's model into an int8 model that scores without torch."""
 
 import time
 from collections.abc import Iterable
@@ -9,17 +9,15 @@ import numpy as np
 
 from smm4h.base.console import say, show
 from smm4h.base.errors import UserError
-from smm4h.base.storage import link, move, remove, workspace
+from smm4h.base.storage import move, remove, workspace
 from smm4h.data.assembly import Splits
-from smm4h.data.folds import fair_rows, group_numbers
+from smm4h.data.folds import fair_posts, group_numbers
 from smm4h.data.unlabelled import choose_unlabelled
-from smm4h.distillation.export import export_graph, save_quantized
-from smm4h.distillation.screen import add_screen, hold_out
+from smm4h.distillation.cascade import Cascade
 from smm4h.distillation.settings import Compression
-from smm4h.distillation.student import choose_student, train_student
-from smm4h.distillation.targets import teacher_targets
-from smm4h.models import linear
-from smm4h.models.compressed import GRAPH, TOKENIZER
+from smm4h.distillation.student import choose_students
+from smm4h.distillation.targets import make_lessons
+from smm4h.models.files import LINEAR_SCREEN, SMALL_SCREEN
 from smm4h.models.manifest import Manifest
 from smm4h.models.seen import save_seen
 from smm4h.scoring.loading import Classifier, check_new_folder
@@ -30,6 +28,7 @@ from smm4h.selection.operating_points import held_out_curves
 # A student is refused if, by the teacher's probabilities, it can expect less than this share of the teacher's F1.
 LEAST_KEPT = 0.75
 MOST_SET_ASIDE = 1000
+SCREEN_NAMES = {LINEAR_SCREEN: "A linear screen", SMALL_SCREEN: "A small encoder"}
 INHERITED = {"labels", "metric", "positive", "multi_label", "layout", "task", "sample", "from_sheet"}
 
 
@@ -38,51 +37,33 @@ def compress(
 ) -> dict[str, Any]:
     """Write a compressed model to `out`, and compare the two. A teacher that has `seen_all` knows every label."""
     check_new_folder(out, teacher.folder)
-    student, task = choose_student(settings.student, teacher.folder), teacher.decision.task
+    small, student = choose_students(settings, teacher.folder)
     extra = choose_unlabelled(unlabelled, splits, settings.unlabelled_posts)
     set_aside = [extra.pop() for _ in range(min(len(extra) // 5, MOST_SET_ASIDE) * seen_all)]
     labelled = splits.train + splits.valid if seen_all else splits.train
     say(f"Distilling with {len(labelled):,} training and {len(extra):,} unlabelled posts.")
-    # The teacher is slow and has learnt the training posts' labels, so it labels only as many as the student needs.
-    texts, asked = np.array(extra + labelled.texts, dtype=object), max(len(extra), len(labelled))
-    # Weighting a label by its class's offset moves the threshold as that offset does.
-    weights = task.outcomes(task.probabilities(np.array(teacher.decision.offsets)))
-    known = (truth := task.outcomes(task.targets(labelled.classes(task)))) * weights
-    known = known[asked - len(extra) :] * truth.sum() / known.sum()
-    targets = np.concatenate([teacher_targets(teacher, texts[:asked].tolist()), known])
-    held, new = hold_out(targets[:asked], task)
-    rest = np.concatenate([new, np.arange(asked, len(texts))])
-    taught = new if student.member else rest
+    lessons = make_lessons(teacher, extra, labelled)
+    shared = Manifest(kind="compressed", **teacher.manifest.model_dump(include=INHERITED))
     with workspace(out) as work:
-        draft, trained = work / "model", work / "student"
-        remove(draft, trained)
-        network = train_student(student, texts[taught].tolist(), targets[taught], task, settings, trained)
-        say("Exporting to int8 ONNX.")
-        # The weights are not saved and loaded again: NFS cannot delete a folder while a file in it is mapped.
-        network.tokenizer.save_pretrained(trained)
-        link(trained / TOKENIZER, draft / TOKENIZER)
-        save_quantized(export_graph(network.model.cpu()), draft / GRAPH)
-        save_seen(draft, labelled.texts, np.full((len(labelled), task.size), np.nan))
-        shared = teacher.manifest.model_dump(include=INHERITED)
-        base_models = student.member.base_models if student.member else [student.model.public_name]
-        own = {"cleaning": student.style, "max_length": network.max_length, "base_models": base_models}
-        Manifest(kind="compressed", **shared).but(
-            **own, post_length=network.windows and network.windows.post_length
-        ).save(draft)
-        screen = linear.fit(texts[rest].tolist(), targets[rest], task) if len(held) else None
-        screened = add_screen(screen, texts[held].tolist(), draft) if screen else 0.0
+        remove(draft := work / "model")
+        cascade = Cascade(lessons, shared, settings, draft, work)
+        cascade.add_linear_screen()
+        if small:
+            cascade.add_small_screen(small)
+        cascade.finish(student)
+        save_seen(draft, labelled.texts, np.full((len(labelled), len(shared.labels)), np.nan))
         result = _compare(Classifier(draft), teacher, splits, set_aside, seen_all)
         # The student took minutes, in which something else may have been saved there.
         check_new_folder(out, teacher.folder)
         move(draft, out)
-    return result | {"unlabelled_posts": len(extra), "screened": screened, "sample": teacher.manifest.sample}
+    return result | {"unlabelled_posts": len(extra), "screened": cascade.shares, "sample": teacher.manifest.sample}
 
 
 def _compare(
     small: Classifier, teacher: Classifier, splits: Splits, set_aside: list[str], seen_all: bool
 ) -> dict[str, Any]:
     """Measure both models, refuse a poor student, and record a good one's calibration and scores in its manifest."""
-    valid = splits.valid.take(row for row, fair in enumerate(fair_rows(splits.valid)) if fair)
+    valid = fair_posts(splits.valid)
     task, texts = teacher.decision.task, set_aside or (splits.train.texts[:MOST_SET_ASIDE] if seen_all else valid.texts)
     classes = valid.classes(task)
     answers, predicted = {}, {}
@@ -128,8 +109,8 @@ def describe(result: dict[str, Any]) -> str:
     lines += ["", f"Speed: {result['speedup']:.2f}x." + " The run's own model is faster." * (result["speedup"] < 1)]
     if result["agreement"] is not None:
         lines.append(f"The two agree on {result['agreement']:.1%} of {'unseen' if seen_all else 'validation'} posts.")
-    screen = f"A linear screen answers about {screened:.0%} of posts."
-    lines.append(screen if screened else "There is no screen: these posts did not show that one is safe and useful.")
+    screens = [f"{SCREEN_NAMES[name]} answers about {share:.0%} of posts." for name, share in screened.items()]
+    lines += screens or ["There is no screen: these posts did not show that one is safe and useful."]
     seen = "has learnt every labelled post, so those can score neither model"
     lines.append(f"The run's model {seen if seen_all else 'was chosen on the validation posts, which flatter it'}.")
     return "\n".join(lines + [SAMPLE_WARNING] * result["sample"])

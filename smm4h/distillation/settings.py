@@ -8,4 +8,7 @@ class Compression(Training):
     """`smm4h compress` takes these, the training settings for its student, and `data`'s for `--unlabelled`."""
 
     student: str | None = setting(None, "Any encoder with a fast tokenizer. Unset: a member, or else MiniLM-L6")
+    small_student: str | None = setting(
+        None, "An encoder to screen posts, or `none`. Unset: [by size](scoring.md#compress)"
+    )
     unlabelled_posts: int = setting(20_000, "The most that are drawn. Each costs a pass through the teacher", ge=0)

@@ -1,6 +1,6 @@
-"""Choosing a student, and training it on a teacher's probabilities."""
+"""Choosing the students, and training one on a teacher's probabilities."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,8 +10,9 @@ from smm4h.base.errors import UserError
 from smm4h.base.pretrained import quiet_transformers
 from smm4h.base.randomness import own_randomness
 from smm4h.base.task import Task
+from smm4h.distillation.settings import Compression
 from smm4h.models.checkpoint import Checkpoint, tokenize
-from smm4h.models.encoders import read_config, read_tokenizer
+from smm4h.models.encoders import NARROW, read_config, read_tokenizer
 from smm4h.models.families import KINDS, ModelSpec
 from smm4h.models.manifest import Manifest
 from smm4h.models.packing import MODEL_TYPES
@@ -41,21 +42,45 @@ class Student:
         """Its cleaning."""
         return self.member.cleaning if self.member else self.model.style(None)
 
+    @property
+    def base_models(self) -> list[str]:
+        """What its card credits."""
+        return self.member.base_models if self.member else [self.model.public_name]
 
-def choose_student(name: str | None, teacher: Path) -> Student:
-    """Return the encoder named, or else the teacher's heaviest member that is small enough to export, or MiniLM."""
+    @property
+    def is_small(self) -> bool:
+        """Whether no screen but a linear one would be much quicker."""
+        return read_config(self.model.name).hidden_size <= NARROW
+
+
+def _members_that_export(teacher: Path) -> Iterator[Student]:
+    """Yield them heaviest first."""
     members = sorted(Manifest.read(teacher).members, key=lambda member: -member.weight)
-    for folder in [] if name else [teacher / member.folder for member in members] or [teacher]:
+    for folder in [teacher / member.folder for member in members] or [teacher]:
         if KINDS[(manifest := Manifest.read(folder)).kind].pretrained:
             config = read_config(str(folder))
             exports = config.model_type in MODEL_TYPES and config.hidden_size <= WIDEST_MEMBER
             if exports and read_tokenizer(str(folder)).is_fast:
-                return Student(ModelSpec(str(folder)), manifest)
-    model = ModelSpec(name or SMALL_ENCODER)
+                yield Student(ModelSpec(str(folder)), manifest)
+
+
+def _named(name: str) -> Student:
+    model = ModelSpec(name)
     if not (model.family.pretrained and read_tokenizer(model.name).is_fast):
         raise UserError(f"{model} cannot be the student. Name an encoder with a fast tokenizer, like {SMALL_ENCODER}.")
     model.family.code.check(model)
     return Student(model)
+
+
+def choose_students(settings: Compression, teacher: Path) -> tuple[Student | None, Student]:
+    """Return the small encoder that is to screen posts, if any, and the student that answers the rest."""
+    members = _members_that_export(teacher)
+    student = _named(settings.student) if settings.student else next(members, None) or _named(SMALL_ENCODER)
+    if settings.small_student:
+        return None if settings.small_student == "none" else _named(settings.small_student), student
+    if settings.student or student.is_small:
+        return None, student
+    return next((member for member in members if member.is_small), None) or _named(SMALL_ENCODER), student
 
 
 @own_randomness()

@@ -9,7 +9,7 @@ from smm4h.base.errors import UserError, damaged
 from smm4h.base.formats import FORMAT_VERSION
 from smm4h.hub.privacy import public_manifest, public_settings
 from smm4h.models.families import KINDS
-from smm4h.models.files import CODE, MANIFEST, PART, SCREEN, SETTINGS, TOKENIZER
+from smm4h.models.files import CODE, MANIFEST, PART, SETTINGS, TOKENIZER
 from smm4h.models.manifest import Manifest
 
 Files = dict[str, Path | bytes]
@@ -26,7 +26,7 @@ def files_to_upload(folder: Path) -> Files:
         files |= {name: folder / name for name in (weights.name, *TOKENIZER) if (folder / name).is_file()}
         for name in SETTINGS:
             files |= _settings_and_code(folder / name)
-    for part in [member.folder for member in manifest.members] + [SCREEN] * (manifest.screen_confidence is not None):
+    for part in [member.folder for member in manifest.members] + [screen.folder for screen in manifest.screens]:
         if not PART.fullmatch(part):
             raise UserError(f"{folder / MANIFEST} names a member outside members/<number>. Save the model again.")
         files |= {f"{part}/{name}": content for name, content in files_to_upload(folder / part).items()}

@@ -14,7 +14,7 @@ from smm4h.base.errors import UserError
 from smm4h.hub.allow_list import Files, files_to_upload
 from smm4h.hub.card import model_card
 from smm4h.hub.privacy import check_nothing_private, public_manifest
-from smm4h.models.files import LOADED, MANIFEST, SCREEN, is_model_file
+from smm4h.models.files import LOADED, MANIFEST, SCREENS, is_model_file
 from smm4h.models.manifest import HUB_ID, Manifest
 
 _LOG_IN = "Run `hf auth login`, or set HF_TOKEN, with a token that can write."
@@ -70,7 +70,7 @@ def download(repo_id: str) -> Path:
         if not (folder / MANIFEST).exists():
             raise UserError(f"{repo_id} has no {MANIFEST}. Name a model from `smm4h push`, or train on this one first.")
         Manifest.read(folder)
-        patterns = [part + name for part in ("", f"{SCREEN}/", "members/*/") for name in LOADED]
+        patterns = [*LOADED, *(f"{part}/{name}" for part in (*SCREENS, "members/*") for name in LOADED)]
         return Path(snapshot_download(repo_id, revision=folder.name, allow_patterns=patterns))
 
 

@@ -21,6 +21,7 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_N
 from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES as MASKED
 
 from smm4h.base import pretrained
+from smm4h.base.devices import best_device
 from smm4h.base.errors import UserError, damaged
 from smm4h.base.pretrained import load_weights, locate
 from smm4h.base.task import Task
@@ -39,6 +40,7 @@ NARROW, SHALLOW = 512, 6
 LEARNING_RATES = {NARROW: 1.5e-4, 768: 5e-5, math.inf: 2.5e-5}
 # The embeddings' learning rate as a share of the head's, however many layers lie between.
 LOWEST_SHARE = 0.21
+FREEZE, SKIP_EASY = 0.34, 0.1
 LORA_RANK, LORA_RATE = 16, 5e-4
 
 
@@ -98,14 +100,16 @@ def defaults(spec: ModelSpec, texts: tuple[str, ...], max_length: int | None) ->
     rate = next(rate for widest, rate in LEARNING_RATES.items() if config.hidden_size <= widest)
     length = min(length, getattr(config, "max_position_embeddings", length) - unused)
     if _is_decoder(config):
-        return Defaults(LORA_RATE, length, 16, (None, 10), r_drop=False, lora_rank=LORA_RANK)
+        return Defaults(LORA_RATE, length, 16, (None, 10), lora_rank=LORA_RANK)
+    # A GPU reads the easy posts in about the time that a linear model takes to find them.
+    less = {"freeze": FREEZE, "skip_easy": SKIP_EASY * (best_device() != "cuda")}
     return Defaults(
         learning_rate=rate * (2 if config.num_hidden_layers <= SHALLOW else 1),
         max_length=length,
         batch_size=16,
         epochs=(None, 10),
         layer_decay=round(LOWEST_SHARE ** (1 / (config.num_hidden_layers + 1)), 2),
-        r_drop=config.hidden_size <= NARROW,
+        alone=less | ({"r_drop": 1} if config.hidden_size <= NARROW else {"fewest_epochs": 2}),
     )
 
 

@@ -40,9 +40,9 @@ class Defaults:
     epochs: tuple[int | None, int]
     layer_decay: float = 1
     patience: int = 0
-    # Whether a single training can afford to pass each post twice.
-    r_drop: bool = True
     lora_rank: int = 0
+    # The settings of a single training: the work that it can afford, and the work that it does as well without.
+    alone: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -120,8 +120,8 @@ class ModelSpec:
         return Path(self.name).name if Path(self.name).is_absolute() or Path(self.name).is_dir() else self.name
 
     def style(self, wanted: str | None, raw: bool = False) -> str:
-        """Resolve a style's name or `auto`. With none, an encoder with no fillers, or with `raw` any, gets raw text."""
+        """Resolve a style's name or `auto`. With none, `raw` leaves the text as it is unless a model needs its own."""
         own = self.family.style or backbone(self.name).style
-        if wanted is None:
-            return "none" if own == "plain" and (raw or self.family.pretrained) else own
-        return own if wanted == "auto" or (wanted == "none" and self.family.style) else wanted
+        if wanted is None and own == "plain":
+            return "none" if raw else "fillers" if self.family.pretrained else own
+        return own if wanted in (None, "auto") or (wanted == "none" and self.family.style) else wanted

@@ -6,7 +6,8 @@ from pathlib import Path
 from smm4h.models.families import FAMILIES
 
 MANIFEST = "smm4h.json"
-SCREEN = "screen"
+# A compressed model's screens: a linear model, and a small encoder.
+SCREENS = LINEAR_SCREEN, SMALL_SCREEN = "screen", "small"
 # Which posts a model learnt from. It goes with local copies, and is never uploaded.
 SEEN = "seen.npy"
 SETTINGS = ("config.json", "tokenizer_config.json", "special_tokens_map.json")
@@ -20,7 +21,7 @@ LOADED = (MANIFEST, *SETTINGS, *TOKENIZER, *WEIGHTS)
 # Our architectures' modules, which are copied into a folder for plain Transformers.
 CODE = {source.name: source for source in Path(__file__).parent.glob("*/[a-z]*.py")}
 # The folders that hold a model inside another.
-PART = re.compile(rf"members/\d+|{SCREEN}")
+PART = re.compile("|".join([r"members/\d+", *SCREENS]))
 
 
 def is_model_file(path: str) -> bool:

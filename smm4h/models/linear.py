@@ -16,6 +16,7 @@ WEIGHTS = KINDS["linear"].weights
 # The weight of the L2 penalty against the summed loss: scikit-learn's 1 / C.
 PENALTY = 0.5
 NEGLIGIBLE_TARGET = 1e-3
+FOLDS = 3
 
 
 @dataclass
@@ -79,6 +80,17 @@ def fit(texts: Sequence[str], outcomes: np.ndarray, task: Task) -> LinearModel:
     else:
         weight, bias = _regress(features, outcomes)
     return LinearModel(idf, np.ascontiguousarray(weight, np.float32), bias.astype(np.float32))
+
+
+def cross_validated(texts: Sequence[str], outcomes: np.ndarray, task: Task) -> np.ndarray:
+    """Return each post's probabilities from a model that was fitted to other posts. Copies share a fold."""
+    answers = np.tile(task.probabilities(np.zeros(task.size)), (len(texts), 1))
+    folds = np.unique(np.array(texts, dtype=object), return_inverse=True)[1] % FOLDS
+    for fold in range(FOLDS if folds.max() else 0):
+        seen, unseen = np.flatnonzero(folds != fold).tolist(), np.flatnonzero(folds == fold).tolist()
+        model = fit([texts[row] for row in seen], outcomes[seen], task)
+        answers[unseen] = task.probabilities(model.logits([texts[row] for row in unseen])[0])
+    return answers
 
 
 def _in_use(idf: np.ndarray) -> np.ndarray:

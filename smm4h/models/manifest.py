@@ -27,6 +27,13 @@ class Member(BaseModel):
     weight: float = Field(ge=0, allow_inf_nan=False)
 
 
+class Screen(BaseModel):
+    """A quicker model in a subfolder of a compressed one, and how sure it must be for its answer to stand."""
+
+    folder: str
+    confidence: float
+
+
 class Manifest(BaseModel):
     """The description of a saved model of any kind. docs/scoring.md explains each field."""
 
@@ -41,6 +48,7 @@ class Manifest(BaseModel):
     mixed_precision: bool = False
     base_models: list[str] = []
     members: list[Member] = []
+    doubt: float | None = Field(None, ge=0, allow_inf_nan=False)
     scale: Scale = 1.0
     bias: list[float] | None = None
     offsets: list[float] | None = None
@@ -50,7 +58,7 @@ class Manifest(BaseModel):
     task: str = "custom"
     sample: bool = False
     scores: dict[str, dict[str, float]] = {}
-    screen_confidence: float | None = None
+    screens: list[Screen] = []
     files: dict[str, str] = {}
     id: str | None = None
 
@@ -69,7 +77,8 @@ class Manifest(BaseModel):
         """What turns the answers of the members, or of a single model, into probabilities and labels."""
         weights, zeros = tuple(member.weight for member in self.members) or (1.0,), [0.0] * len(self.labels)
         task = Task.of(self.labels, self.metric, self.positive, self.multi_label)
-        return Decision(task, weights, self.scale, tuple(self.bias or zeros), tuple(self.offsets or zeros))
+        bias, offsets = tuple(self.bias or zeros), tuple(self.offsets or zeros)
+        return Decision(task, weights, self.scale, bias, offsets, doubt=self.doubt)
 
     @property
     def windows(self) -> Windows | None:

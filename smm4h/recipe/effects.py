@@ -17,7 +17,7 @@ from smm4h.training.plan import STAGES
 Reason = tuple[str, object, str]
 ONLY_IN_RUNS = (
     r"(augment|search|adapt|scout)\..*|select\.(cand.*|multi.*|report_test|title)"
-    r"|ensemble\.(enabled|method|pool.*)|sample"
+    r"|ensemble\.(enabled|method|pool.*|ask_all)|sample"
 )
 
 

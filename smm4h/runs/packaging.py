@@ -1,6 +1,7 @@
 """Writing a system as one model folder."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,10 +17,13 @@ from smm4h.models.seen import save_seen
 from smm4h.recipe.schema import Recipe
 from smm4h.scoring.loading import Classifier
 from smm4h.selection.operating_points import held_out_curves
+from smm4h.selection.turns import ask_in_turn
 from smm4h.training.corpus import Corpus
 from smm4h.training.systems import Refit, System
 from smm4h.training.trial import Candidate
 from smm4h.training.trial_folder import TrialFolder
+
+SCORED = "probabilities.npy"
 
 
 class Part(NamedTuple):
@@ -37,19 +41,27 @@ class Part(NamedTuple):
         own = {"cleaning": style, "base_models": base_models, "mixed_precision": self.candidate.mixed_precision}
         return shared.but(kind=model.family.kind, **own, **lengths)
 
-    def probabilities(self, texts: list[str], shared: Manifest) -> np.ndarray:
-        """Score posts, once however often the ensemble is chosen again."""
+    def probabilities(self, texts: list[str], rows: np.ndarray, shared: Manifest) -> np.ndarray:
+        """Score some of the posts, each once however often the ensemble is chosen again."""
         if (known := self.trial.probabilities(fingerprint(texts))) is not None:
-            return known
+            return known[rows]
         saved = self.trial.path / f"scored-{fingerprint([texts, (self.trial.weights / SEAL).read_text()])}"
-        if not is_sealed(saved):
-            say(f"Scoring {len(texts):,} posts with {self.trial.path.name[:6]} {self.candidate.model}")
-            scored = Classifier(self.trial.weights, self.described(shared)).score_with_progress(texts, "Scoring")
+        known = np.load(saved / SCORED) if is_sealed(saved) else np.full((len(texts), len(shared.labels)), np.nan)
+        if new := rows[np.isnan(known[rows, 0])].tolist():
+            say(f"Scoring {len(new):,} posts with {self.trial.path.name[:6]} {self.candidate.model}")
+            model = Classifier(self.trial.weights, self.described(shared))
+            known[new] = model.score_with_progress([texts[row] for row in new], "Scoring").probabilities
             with atomic(saved) as draft:
                 draft.mkdir()
-                np.save(draft / "probabilities.npy", scored.probabilities)
+                np.save(draft / SCORED, known)
                 seal(draft)
-        return np.load(saved / "probabilities.npy")
+        return known[rows]
+
+
+def answer_posts(system: System, parts: list[Part], texts: list[str], shared: Manifest) -> np.ndarray:
+    """Return the probabilities that the model of these parts gives to posts."""
+    decision = replace(system.decision, weights=tuple(part.weight for part in parts))
+    return ask_in_turn(decision, lambda part, rows: parts[part].probabilities(texts, rows, shared), len(texts))
 
 
 def parts_of(system: System, refit: Refit | None) -> list[Part]:
@@ -88,7 +100,7 @@ def write_model(system: System, parts: list[Part], shared: Manifest, folder: Pat
                 (link if file.suffix == ".safetensors" else shutil.copyfile)(file, folder / member.folder / file.name)
             part.described(shared).save(folder / member.folder)
         base_models = sorted({name for part in parts for name in part.described(shared).base_models})
-        manifest = shared.but(kind="ensemble", members=members, base_models=base_models)
+        manifest = shared.but(kind="ensemble", members=members, base_models=base_models, doubt=decision.doubt)
     return manifest.but(offsets=list(decision.offsets), **calibration)
 
 

@@ -1,10 +1,8 @@
 """Stage 5 and what follows it: the model, the test predictions, the summary and the report."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from smm4h.base.checksums import digest
 from smm4h.base.console import say
@@ -19,7 +17,7 @@ from smm4h.report.page import write_report
 from smm4h.report.paper_tables import PAPER_METHODS, paper_tables
 from smm4h.report.tables import print_tables
 from smm4h.runs.folder import DOUBTFUL, RECORD, REPORT, SUBMISSION, SUMMARY, new_results
-from smm4h.runs.packaging import parts_of, shared_manifest, with_held_out, write_model
+from smm4h.runs.packaging import answer_posts, parts_of, shared_manifest, with_held_out, write_model
 from smm4h.runs.request import Request
 from smm4h.runs.summary import conclude, identity, summarise, without_paths
 from smm4h.training.corpus import Corpus
@@ -83,8 +81,7 @@ def ship(run: Run, refit: Refit | None = None) -> None:
         manifest = write_model(system, parts, shared, folder / "model")
         manifest = with_held_out(manifest, system, board.corpus, run.splits, bool(refit), folder / "model")
         if test:
-            decision = replace(system.decision, weights=tuple(part.weight for part in parts))
-            probabilities = decision.probabilities(np.array([part.probabilities(test.texts, shared) for part in parts]))
+            decision, probabilities = system.decision, answer_posts(system, parts, test.texts, shared)
             write_submission(folder / SUBMISSION, test.ids, task.names(decision.classes(probabilities)))
             if any(test.labels):
                 answers = Answers.of(test, probabilities, decision)

@@ -15,7 +15,7 @@ from smm4h.base.storage import atomic, cache_folder, files_under, standing
 from smm4h.models.files import MANIFEST, is_model_file
 from smm4h.models.manifest import HUB_ID, Manifest
 from smm4h.scoring.explaining import driving_words, named
-from smm4h.scoring.scorers import Batch, Scored, open_scorer
+from smm4h.scoring.scorers import Scored, open_scorer
 from smm4h.scoring.thresholds import decision_for
 
 # Enough posts to sort into full batches, and few enough that memory stays flat and an interruption costs little.
@@ -64,7 +64,7 @@ class Classifier:
 
     def score(self, texts: Iterable[str]) -> Scored:
         """Return the probabilities, and the number of posts that were truncated."""
-        parts = [self._scorer(Batch(chunk)) for chunk in chunked(_checked(texts))]
+        parts = [self._scorer(chunk) for chunk in chunked(_checked(texts))]
         probabilities = np.concatenate([np.empty((0, len(self.labels))), *(part.probabilities for part in parts)])
         return Scored(probabilities, sum(part.truncated for part in parts))
 

@@ -1,7 +1,7 @@
 """How a model folder, and the models inside it, turn posts into calibrated probabilities."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import partial, reduce
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,8 +9,9 @@ import numpy as np
 
 from smm4h.base.errors import UserError, damaged, is_out_of_memory
 from smm4h.models.families import KINDS
-from smm4h.models.files import MANIFEST, SCREEN
-from smm4h.models.manifest import Manifest
+from smm4h.models.files import MANIFEST
+from smm4h.models.manifest import Manifest, Screen
+from smm4h.selection.turns import ask_in_turn
 from smm4h.text.cleaning import clean
 
 
@@ -21,15 +22,8 @@ class Scored(NamedTuple):
     truncated: int
 
 
-class Batch:
-    """Raw posts, cleaned at most once in each style however many models ask."""
-
-    def __init__(self, texts: Sequence[str]) -> None:
-        self.texts = texts
-        self.cleaned = cache(lambda style: clean(list(texts), style))
-
-
-Scorer = Callable[[Batch], Scored]
+# It takes raw posts.
+Scorer = Callable[[Sequence[str]], Scored]
 
 
 def open_scorer(folder: Path, manifest: Manifest) -> Scorer:
@@ -37,14 +31,19 @@ def open_scorer(folder: Path, manifest: Manifest) -> Scorer:
     manifest.verify(folder)
     decision = manifest.decision
 
-    def score(batch: Batch) -> Scored:
-        each, truncated = zip(*(part(batch) for part in parts), strict=True)
-        return Scored(decision.probabilities(np.array(each)), max(truncated))
+    def score(texts: Sequence[str]) -> Scored:
+        def ask(part: int, rows: np.ndarray) -> np.ndarray:
+            answers.append(parts[part]([texts[row] for row in rows]))
+            return answers[-1].probabilities
+
+        answers: list[Scored] = []
+        return Scored(ask_in_turn(decision, ask, len(texts)), max(answer.truncated for answer in answers))
 
     try:
         parts = [_open_part(folder, member.folder, manifest) for member in manifest.members]
         parts = parts or [_open_network(folder, manifest)]
-        answer = parts[0](Batch(["a"])).probabilities
+        answer = parts[0](["a"]).probabilities
+        parts[0] = reduce(partial(_behind_screen, folder, manifest), manifest.screens[::-1], parts[0])
     except Exception as error:  # safetensors, tokenizers and ONNX Runtime share no narrower type.
         if isinstance(error, UserError | ImportError) or is_out_of_memory(error):
             raise
@@ -68,18 +67,21 @@ def _open_network(folder: Path, manifest: Manifest) -> Scorer:
     network = KINDS[manifest.kind].code.load(folder, manifest.max_length, manifest.windows, manifest.mixed_precision)
     task = manifest.decision.task
 
-    def ask_network(batch: Batch) -> Scored:
-        logits, truncated = network.logits(batch.cleaned(manifest.cleaning))
+    def ask_network(texts: Sequence[str]) -> Scored:
+        logits, truncated = network.logits(clean(texts, manifest.cleaning))
         return Scored(task.probabilities(logits), truncated)
 
-    if manifest.screen_confidence is None:
-        return ask_network
-    screen = _open_part(folder, SCREEN, manifest)
+    return ask_network
 
-    def ask_screen_first(batch: Batch) -> Scored:
-        probabilities, truncated = screen(batch)
-        if unsure := np.flatnonzero(task.confidence(probabilities) < manifest.screen_confidence).tolist():
-            probabilities[unsure], truncated = ask_network(Batch([batch.texts[row] for row in unsure]))
+
+def _behind_screen(folder: Path, manifest: Manifest, slower: Scorer, screen: Screen) -> Scorer:
+    quicker, task = _open_part(folder, screen.folder, manifest), manifest.decision.task
+
+    def ask_screen_first(texts: Sequence[str]) -> Scored:
+        probabilities, truncated = quicker(texts)
+        if unsure := np.flatnonzero(task.confidence(probabilities) < screen.confidence).tolist():
+            probabilities[unsure], cut = slower([texts[row] for row in unsure])
+            truncated = max(truncated, cut)
         return Scored(probabilities, truncated)
 
     return ask_screen_first

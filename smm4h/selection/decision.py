@@ -42,6 +42,8 @@ class Decision:
     offsets: tuple[float, ...]
     # False only for a power-set search that ran out of budget.
     proven: bool = True
+    # How far, in logits, the members that have not been asked may move an answer, for each unit of their weight.
+    doubt: float | None = None
 
     def blend(self, each: np.ndarray) -> np.ndarray:
         """Return the weighted mean (rows, classes) of the models' probabilities (models, rows, classes)."""
@@ -52,7 +54,11 @@ class Decision:
 
     def probabilities(self, each: np.ndarray) -> np.ndarray:
         """Return the calibrated probabilities, given the models'."""
-        return calibrated(self.blend(each), self.scale, self.bias, self.task)
+        return self.calibrate(self.blend(each))
+
+    def calibrate(self, blend: np.ndarray) -> np.ndarray:
+        """Return the calibrated probabilities, given a mean of the models'."""
+        return calibrated(blend, self.scale, self.bias, self.task)
 
     def logits(self, probabilities: np.ndarray) -> np.ndarray:
         """Return logits with the thresholds in them, given calibrated probabilities."""

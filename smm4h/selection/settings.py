@@ -18,3 +18,4 @@ class Ensemble(Section):
     pool_size: int = setting(10, "How many of the best keep their weights", ge=1, le=LARGEST_POOL)
     calibrate: bool | None = setting(None, "Calibrate, a single model too. Unset: on, except for `power-set`")
     threshold: bool = setting(True, "With calibration, move the thresholds to where F1 is best")
+    ask_all: bool = setting(False, "Ask every member about every post, and not [in turn](selection.md#asking-in-turn)")

@@ -13,7 +13,7 @@ from smm4h.base.console import say
 from smm4h.base.errors import UserError
 from smm4h.base.storage import atomic, cache_folder
 from smm4h.data.blanks import is_blank
-from smm4h.data.folds import fair_rows
+from smm4h.data.folds import fair_posts
 from smm4h.data.layout import Layout
 from smm4h.data.matching import Matches
 from smm4h.data.posts import Posts
@@ -118,7 +118,7 @@ def _random_rows(sheets: list[Posts], model: Classifier) -> Posts | None:
     # Rows' numbers are no ids.
     first, *others = (replace(x, ids=[""] * len(x), numbered=False) if x.numbered else x for x in sheets)
     joined = sum(others, first)
-    if not (fair := joined.take(row for row, is_fair in enumerate(fair_rows(joined)) if is_fair).labelled()):
+    if not (fair := fair_posts(joined).labelled()):
         raise UserError("--labelled has no labelled row that was picked at random, and no other is a fair sample.")
     return fair
 

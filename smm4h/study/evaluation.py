@@ -12,7 +12,7 @@ from smm4h.base.errors import UserError
 from smm4h.base.storage import atomic
 from smm4h.base.task import Task
 from smm4h.data.blanks import is_blank
-from smm4h.data.folds import fair_rows
+from smm4h.data.folds import fair_posts, fair_rows
 from smm4h.data.labels import label_positions, show_labels
 from smm4h.data.posts import Posts
 from smm4h.data.reading import load_posts
@@ -61,7 +61,7 @@ def evaluate(
         notes = [*everything.notes, *_check_classes(file, labelled, task), *[SAMPLE_WARNING] * scorer.manifest.sample]
     for note in notes:
         say(note)
-    fair = labelled.take(row for row, is_fair in enumerate(fair_rows(labelled)) if is_fair) or labelled
+    fair = fair_posts(labelled) or labelled
     kinds = np.array([grouping.number(cells) for cells in fair.kept or [()] * len(fair)])
     if len(groups := grouping.groups()) > MOST_GROUPS:
         raise UserError(f"--by makes over {MOST_GROUPS} groups. For a column of times, add :day, :week or :month.")

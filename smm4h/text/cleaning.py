@@ -14,7 +14,7 @@ from smm4h.text.words import plain_words
 
 
 def clean(texts: Iterable[str], style: str = "bertweet") -> list[str]:
-    """Return each post cleaned in a style: "bertweet", "ct-bert", "twitter-roberta", "plain", "pmi" or "none"."""
+    """Return each post cleaned in one of the styles of docs/text.md, such as "bertweet", "fillers" or "none"."""
     found = find_style(style)
     if isinstance(texts, str):
         raise UserError("clean() takes a list of posts. For one post, write clean([text])[0].")

@@ -33,6 +33,8 @@ STYLES: dict[str, Style] = {
     "plain": Style("masks", "@user", "http", emoji_names="current"),
     "pmi": Style("words", "user_mention", "url", lower=True),
     "twitter-roberta": Style("fillers", "@user", "http"),
+    # The same, for any encoder: links and handles are over a quarter of a tweet's tokens.
+    "fillers": Style("fillers", "@user", "http"),
 }
 # Models saved in format 1 were trained on these, so their output must never change.
 STYLES |= {

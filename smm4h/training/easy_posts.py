@@ -6,18 +6,18 @@ import numpy as np
 
 from smm4h.base.task import Task
 from smm4h.models import linear
+from smm4h.training.candidates import FEWEST_POSTS_SEEN
+from smm4h.training.settings import Training
 
-FOLDS = 3
 LEAST_CHANCE = 0.2
 
 
-def chances_of_reading(texts: Sequence[str], outcomes: np.ndarray, task: Task, easy: float) -> np.ndarray:
-    """Return each row's chance of being in an epoch. It falls with its cross-validated error, from `easy` down."""
-    errors, truth = np.ones(len(texts)), task.targets(task.likeliest(outcomes[:, : task.size]))
-    folds = np.unique(np.array(texts, dtype=object), return_inverse=True)[1] % FOLDS
-    for fold in range(FOLDS if folds.max() else 0):
-        seen, unseen = np.flatnonzero(folds != fold).tolist(), np.flatnonzero(folds == fold).tolist()
-        model = linear.fit([texts[row] for row in seen], task.outcomes(truth[seen]), task)
-        answers = task.probabilities(model.logits([texts[row] for row in unseen])[0])
-        errors[unseen] = np.abs(answers - truth[unseen]).max(1)
-    return (errors / easy).clip(LEAST_CHANCE, 1)
+def chances_of_reading(texts: Sequence[str], outcomes: np.ndarray, task: Task, training: Training) -> np.ndarray | None:
+    """Return each row's chance of being in an epoch, by its cross-validated error. Few posts are all read."""
+    spare = len(texts) - FEWEST_POSTS_SEEN / (training.num_train_epochs or 1)
+    if not training.skip_easy or spare <= 0:
+        return None
+    truth = task.targets(task.likeliest(outcomes[:, : task.size]))
+    errors = np.abs(linear.cross_validated(texts, task.outcomes(truth), task) - truth).max(1)
+    skipped = 1 - (errors / training.skip_easy).clip(LEAST_CHANCE, 1)
+    return 1 - skipped * spare / max(skipped.sum(), spare)

@@ -22,7 +22,7 @@ _kept: dict[Hashable, States] = {}
 def frozen_layers(model: PreTrainedModel, training: Training) -> int:
     """Return how many layers stay as they are, with the embeddings. The CNN-BiGRU has none."""
     layers = getattr(model.config.get_text_config(), "num_hidden_layers", 0)
-    return int(layers * training.freeze)
+    return int(layers * (training.freeze or 0))
 
 
 @contextmanager

@@ -1,9 +1,11 @@
 """Going on with an encoder's pretraining, on masked words of the user's unlabelled posts."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors.torch import load_file, save_file
+from torch.nn.functional import cross_entropy
 from transformers import (
     MODEL_FOR_MASKED_LM_MAPPING,
     AutoModelForMaskedLM,
@@ -22,6 +24,7 @@ from smm4h.base.storage import atomic
 from smm4h.models.checkpoint import Checkpoint, tokenize
 from smm4h.models.encoders import read_config, read_tokenizer
 from smm4h.models.families import ModelSpec
+from smm4h.models.kernels import reusing_memory
 from smm4h.training.arguments import arguments_for
 from smm4h.training.callbacks import Progress
 from smm4h.training.corpus import cleaned
@@ -31,6 +34,19 @@ from smm4h.training.trial import BEHAVIOUR, Candidate
 WEIGHTS = "encoder.safetensors"
 BATCH_SIZE = 32
 SETTINGS = Training(learning_rate=1e-4, warmup_steps=0.1, lr_scheduler_type="linear", adam_epsilon=1e-6)
+
+
+class MaskedTrainer(Trainer):
+    """Scores the vocabulary at the masked tokens alone. For a small encoder the rest would double the work."""
+
+    def compute_loss(self, model: Any, inputs: Any, return_outputs: bool = False, **_: Any) -> torch.Tensor:
+        labels = inputs.pop("labels")
+        masked, vocabulary = labels >= 0, self.model.get_output_embeddings()
+        with vocabulary.register_forward_pre_hook(lambda _, given: given[0][masked]):
+            logits = model(**inputs).logits
+        # Some heads multiply by the embeddings without calling them.
+        logits = logits if logits.ndim == 2 else logits[masked]
+        return cross_entropy(logits.float(), labels[masked], reduction="sum") / max(1, len(logits))
 
 
 def has_masked_words(model: ModelSpec) -> bool:
@@ -57,15 +73,19 @@ def pretrain(candidate: Candidate, texts: tuple[str, ...], folder: Path) -> None
     posts, _ = tokenize(tokenizer, cleaned(texts, candidate.cleaning), candidate.training.max_length)
     training = SETTINGS.but(num_train_epochs=candidate.adaptation.epochs, bf16=candidate.training.bf16)
     progress = Progress(f"{candidate.model}, masked words")
-    trainer = Trainer(
+    arguments = arguments_for(model, training, BATCH_SIZE, len(posts), folder.parent)
+    arguments.train_sampling_strategy = "group_by_length"
+    trainer = MaskedTrainer(
         model,
-        arguments_for(model, training, BATCH_SIZE, len(posts), folder.parent),
+        arguments,
         DataCollatorForLanguageModeling(tokenizer),
         [row for (row,) in posts],
         callbacks=[progress],
     )
+    # The loss is a mean, which the Trainer must not scale by the number of processes.
+    trainer.model_accepts_loss_kwargs = False
     trainer.remove_callback(PrinterCallback)
-    with progress.bar:
+    with progress.bar, reusing_memory():
         trainer.train()
 
     def save() -> None:

@@ -86,9 +86,9 @@ def _start(job: Job, candidate: Candidate, texts: tuple[str, ...], outcomes: np.
 
 def _fit(job: Job, candidate: Candidate, texts: tuple[str, ...], outcomes: np.ndarray) -> tuple[Checkpoint, Result]:
     """Train. If memory runs out, go on from the last checkpoint with each batch in more parts."""
-    task, easy, network = job.corpus.task, candidate.training.skip_easy, _start(job, candidate, texts, outcomes)
+    task, network = job.corpus.task, _start(job, candidate, texts, outcomes)
     (posts, truncated), (held_texts, held_classes) = _posts(network, texts), job.held_out()
-    train = Examples(posts, outcomes, chances_of_reading(texts, outcomes, task, easy) if easy else None)
+    train = Examples(posts, outcomes, chances_of_reading(texts, outcomes, task, candidate.training))
     valid = Examples(_posts(network, held_texts)[0], task.outcomes(task.targets(held_classes)))
     for parts in (choices := parts_for(candidate, train)):
         try:

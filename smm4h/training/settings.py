@@ -48,14 +48,20 @@ class Training(Section):
         None, "Tokens read at once, within the model's limit. Unset: by posts", ge=4, le=8192
     )
     post_length: int | None = setting(None, "Tokens read in all, in windows. Unset: 10,000. 0: one window", ge=0)
-    fewest_epochs: int = setting(3, "The least that an encoder's default number of epochs may be", gt=0, **UNHASHED)
+    fewest_epochs: int | None = setting(
+        None, "The least that an encoder's default number of epochs may be", gt=0, **UNHASHED
+    )
     step_limit: int | None = setting(None, "The most steps. Unlike `max_steps`, it never lengthens a training", gt=0)
     dropout: float | None = setting(None, "Replaces the model's own rate", ge=0, lt=1)
     layer_decay: float | None = setting(None, "Each layer's learning rate, as a share of the one above", gt=0, le=1)
     r_drop: float | None = setting(None, "The weight of R-Drop, which passes each post twice", ge=0)
-    freeze: float = setting(0, "The share of an encoder's layers, from below, that stay as they are", ge=0, lt=1)
+    freeze: float | None = setting(
+        None, "The share of an encoder's layers, from below, [that stay](recipes.md#doing-less)", ge=0, lt=1
+    )
     lora_rank: int | None = setting(None, "Train LoRA adapters of this rank. 0: off. Unset: 16 for a decoder", ge=0)
-    skip_easy: float = setting(0, "Mostly skip posts on which a linear model errs by less than this", ge=0, lt=1)
+    skip_easy: float | None = setting(
+        None, "[Mostly skip](recipes.md#doing-less) posts on which a linear model errs by less", ge=0, lt=1
+    )
     patience: int | None = setting(None, "Epochs with no lower loss before stopping at the best. 0: off", ge=0)
 
     def but(self, **changes: Any) -> "Training":

@@ -11,6 +11,7 @@ from smm4h.base.errors import UserError
 from smm4h.selection.decision import Decision, Rule, decide
 from smm4h.selection.estimate import CrossValidation, Estimate
 from smm4h.selection.settings import Method
+from smm4h.selection.turns import held_out_in_turn, with_least_doubt
 from smm4h.training.corpus import Corpus
 from smm4h.training.leaderboard import Entry, Leaderboard
 from smm4h.training.trial_folder import TrialFolder
@@ -77,8 +78,11 @@ class SystemBuilder:
         # Together the folds' models have learnt from every post, as one that is refit has.
         whole = self.refit or corpus.fold_count > 1
         growth = 1 / np.mean([np.mean(corpus.folds != fold) for fold in range(corpus.fold_count)]) if whole else 1
-        held_out = corpus.task.scores(decision.predict(self.each), self.classes)
-        kept = replace(decision, weights=tuple(filter(None, decision.weights)))
-        return System(
-            rule, members, kept, decision.probabilities(self.each), held_out, self.folds.estimate(rule, growth)
-        )
+        each, models = self.each[np.flatnonzero(decision.weights)], 1 if self.refit else corpus.fold_count
+        decision = replace(decision, weights=tuple(filter(None, decision.weights)))
+        # Only calibrated probabilities say when a post is in doubt.
+        if rule.calibrate and not self.board.plan.ensemble.ask_all:
+            decision = with_least_doubt(decision, each, models)
+        probabilities = held_out_in_turn(decision, each, models)
+        held_out = corpus.task.scores(decision.classes(probabilities), self.classes)
+        return System(rule, members, decision, probabilities, held_out, self.folds.estimate(rule, growth))

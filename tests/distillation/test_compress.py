@@ -17,16 +17,20 @@ from smm4h.base.task import Task
 from smm4h.data.assembly import Splits
 from smm4h.data.posts import Posts
 from smm4h.data.unlabelled import choose_unlabelled
+from smm4h.distillation import cascade, student
 from smm4h.distillation import compress as compression
-from smm4h.distillation import screen
 from smm4h.distillation.export import export_graph
 from smm4h.distillation.settings import Compression
+from smm4h.hub.allow_list import files_to_upload
 from smm4h.models import encoders
 from smm4h.models.compressed import OnnxModel
 from smm4h.models.families import ModelSpec
+from smm4h.models.manifest import Member
 from smm4h.runs.finished import compress_run
+from smm4h.selection import screening
 from tests import tiny
-from tests.easy import FAST, posts, task_of, write_csv
+from tests.easy import FAST, posts, write_csv
+from tests.saved import manifest
 
 POSTS = ["i have a fever 😷 @sam", "", "vaccine news " * 40, "today a", "the cough people"]
 
@@ -57,10 +61,7 @@ def distil(home, invented):
 
 @pytest.fixture(scope="module")
 def result(distil):
-    with pytest.MonkeyPatch.context() as patch:
-        # So few posts could not vouch for a screen at the real size.
-        patch.setattr(screen, "RAREST_POSTS", 15)
-        return distil("small", learning_rate=5e-3)
+    return distil("small", learning_rate=5e-3)
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +75,7 @@ def run(easy_data, tiny_bert, tmp_path_factory):
 @pytest.fixture
 def unscreened(home, result, tmp_path):
     model = load(shutil.copytree(home / "small", tmp_path / "unscreened"))
-    model.manifest.model_copy(update={"screen_confidence": None}).save(model.folder)
+    model.manifest.model_copy(update={"screens": []}).save(model.folder)
     return load(model.folder)
 
 
@@ -92,7 +93,8 @@ def test_the_students_probabilities_are_the_teachers_without_its_threshold(home,
     assert ours.mean() == pytest.approx(theirs.mean(), abs=0.01)
 
 
-def test_a_student_far_below_its_teacher_is_refused(home, distil):
+def test_a_student_far_below_its_teacher_is_refused(home, distil, monkeypatch):
+    monkeypatch.setattr(screening, "FEWEST_POSTS", 1000)
     with pytest.raises(UserError, match="far below its teacher"):
         distil("poor", learning_rate=1e-9, seed=2)
     assert not (home / "poor").exists()
@@ -102,23 +104,50 @@ def test_a_student_far_below_its_teacher_is_refused(home, distil):
 def test_after_a_refit_no_figure_comes_from_the_validation_posts(run, unlabelled, tmp_path):
     file = write_csv(tmp_path / "more.csv", posts(unlabelled, 7)) if unlabelled else None
     result = compress_run(run[0](run[1] | {"refit": True}), tmp_path / "small", file, {})
-    manifest = load(tmp_path / "small").manifest
-    assert (list(manifest.scores), manifest.curves, result["compressed"]["validation_f1"]) == (["test"], {}, None)
+    saved = load(tmp_path / "small").manifest
+    assert (list(saved.scores), saved.curves, result["compressed"]["validation_f1"]) == (["test"], {}, None)
     assert ("agree" in compression.describe(result)) == bool(unlabelled)
 
 
 def test_by_default_the_student_is_the_heaviest_member_that_exports(run, tmp_path):
     assert compress_run(run[0](run[1]), tmp_path / "small", None, {})["agreement"] > 0.9
-    manifest = load(tmp_path / "small").manifest
-    assert (manifest.base_models, manifest.cleaning, manifest.max_length) == (["tiny-bert"], "plain", 32)
+    saved = load(tmp_path / "small").manifest
+    assert (saved.base_models, saved.cleaning, saved.max_length) == (["tiny-bert"], "plain", 32)
 
 
 def test_the_screen_answers_when_sure_and_the_student_otherwise(home, unscreened):
     model, first = load(home / "small"), load(home / "small/screen").predict_proba(POSTS)
-    sure = first.max(axis=1, keepdims=True) >= model.manifest.screen_confidence
+    sure = first.max(axis=1, keepdims=True) >= model.manifest.screens[0].confidence
     assert 0 < sure.sum() < len(POSTS)
     expected = np.where(sure, model.decision.probabilities(first[None]), unscreened.predict_proba(POSTS))
     np.testing.assert_allclose(model.predict_proba(POSTS), expected)
+
+
+def test_a_small_encoder_answers_between_the_linear_screen_and_the_student(home, distil, monkeypatch, invented):
+    monkeypatch.setattr(screening, "FEWEST_POSTS", 10)
+    monkeypatch.setattr(cascade, "least_confidence", lambda own, _, reached, task: np.median(own.max(1)[reached]))
+    result = distil("three", learning_rate=5e-3, small_student=str(home / "student"))
+    assert result["screened"] == pytest.approx({"screen": 0.5, "small": 0.25}, abs=0.1)
+    assert "A small encoder answers" in compression.describe(result)
+    model, texts = load(home / "three"), invented(100, 9)[0]
+    model.save_pretrained(home / "copy")
+    assert {"small/model.onnx", "screen/linear.safetensors"} < files_to_upload(home / "copy").keys()
+    first, second = (load(home / "copy" / name).predict_proba(texts) for name in ("screen", "small"))
+    lines = [screen.confidence for screen in model.manifest.screens]
+    turn = (first.max(1) < lines[0]) & (second.max(1) >= lines[1])
+    assert turn.any()
+    np.testing.assert_allclose(model.predict_proba(texts)[turn], model.decision.calibrate(second[turn]))
+
+
+def test_a_wide_member_gets_a_narrow_one_as_its_screen(tmp_path, monkeypatch):
+    monkeypatch.setattr(student, "NARROW", 16)
+    members = [Member(folder=f"members/{number}", weight=3 - number) for number in (1, 2)]
+    for member, width in zip(members, (32, 16), strict=True):
+        manifest("transformers").save(tiny.bert(tmp_path / member.folder, hidden_size=width))
+    manifest("ensemble", members=members).save(tmp_path)
+    small, last = student.choose_students(Compression(), tmp_path)
+    assert (Path(small.model.name).name, Path(last.model.name).name) == ("2", "1")
+    assert student.choose_students(Compression(small_student="none"), tmp_path) == (None, last)
 
 
 def test_an_answer_does_not_depend_on_the_batch(unscreened):
@@ -204,21 +233,6 @@ def test_the_student_never_sees_a_validation_or_test_post():
     pool = ["one", "RT @sam: two", "Three http://example.org/x", "four", "four", "", "five"]
     assert sorted(choose_unlabelled(pool, splits, 10)) == ["five", "four"]
     assert len(choose_unlabelled(map(str, range(100)), splits, 10)) == 10
-
-
-def test_a_screen_may_change_only_a_few_of_the_students_answers():
-    sure = np.linspace(0.5, 1, 101)
-    probabilities, student = np.column_stack([1 - sure, sure]), np.ones(101, int)
-    assert screen.least_confidence(probabilities, student, task_of(2)) == 0.5
-    student[[10, 20, 30, 40, 90]] = 0
-    assert screen.least_confidence(probabilities, student, task_of(2)) == sure[30]
-
-
-@pytest.mark.parametrize(("rare", "held_out"), [(0, 0), (999, 0), (2000, 1000)])
-def test_posts_are_held_out_only_when_the_student_can_spare_them(rare, held_out):
-    held, taught = screen.hold_out(np.eye(2)[(np.arange(10_000) < rare).astype(int)], task_of(2))
-    assert len(held) == held_out
-    assert sorted([*held, *taught]) == list(range(10_000))
 
 
 @pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="needs Linux")

@@ -66,5 +66,7 @@ def compressed(folder, source):
     network.tokenizer.save_pretrained(folder)
     save_quantized(export_graph(network.model), folder / "model.onnx")
     linear(folder / "screen")
-    manifest("compressed", cleaning="plain", max_length=64, screen_confidence=0.9).save(folder)
+    manifest("compressed", cleaning="plain", max_length=64, screens=[{"folder": "screen", "confidence": 0.9}]).save(
+        folder
+    )
     return folder

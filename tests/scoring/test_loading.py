@@ -45,11 +45,13 @@ def test_an_ensemble_is_the_calibrated_weighted_mean_of_its_members(tmp_path, sa
     np.testing.assert_allclose(load(tmp_path).predict_proba(POSTS), odds / odds.sum(axis=1, keepdims=True))
 
 
-def test_an_ensemble_cleans_once_in_each_style(tmp_path, save_ensemble, monkeypatch):
-    model, styles = load(save_ensemble(tmp_path / "model")), []
-    monkeypatch.setattr(scorers, "clean", lambda texts, style: styles.append(style) or texts)
-    model.predict(POSTS)
-    assert styles == ["none", "plain"]
+def test_later_members_are_asked_only_about_the_posts_in_doubt(tmp_path, save_ensemble, monkeypatch):
+    posts, asked = ["fever cough sick i have a fever", "fever news", "vaccine news cases people the"], []
+    everyone, in_turn = (load(save_ensemble(tmp_path / str(doubt), doubt=doubt)) for doubt in (None, 3))
+    expected = everyone.predict_proba(posts)
+    monkeypatch.setattr(scorers, "clean", lambda texts, style: asked.append(texts) or texts)
+    np.testing.assert_allclose(in_turn.predict_proba(posts), expected)
+    assert asked[:2] == [posts, ["fever news"]]
 
 
 @pytest.mark.parametrize("name", ["../linear", "{linear}", "members/../../linear", ".", "link"])

@@ -1,10 +1,12 @@
 """Training a part of a model, skipping easy posts, and learning from unlabelled ones."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
-from transformers import pipeline
+from transformers import AutoModelForMaskedLM, TrainingArguments, pipeline
 
 import smm4h
 from smm4h.base.task import Task
@@ -12,6 +14,9 @@ from smm4h.runs.request import single_recipe
 from smm4h.runs.single import train_files
 from smm4h.training import freezing, running
 from smm4h.training.batches import Examples, ShardedBatches
+from smm4h.training.easy_posts import chances_of_reading
+from smm4h.training.pretraining import MaskedTrainer
+from smm4h.training.settings import Training
 from tests import tiny
 from tests.easy import FAST, experiment_in, posts, summary_of, write_csv, write_splits
 
@@ -58,6 +63,38 @@ def test_a_decoder_trains_through_lora_and_ships_as_an_ordinary_checkpoint(model
     chances = np.array([[x["score"] for x in sorted(own, key=lambda x: x["label"])] for own in plain])
     expected = loaded.predict_proba(["fever cough", "the"])
     np.testing.assert_allclose(loaded.decision.probabilities(chances[None]), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(("epochs", "read"), [(2, None), (8, 750), (60, 200)])
+def test_easy_posts_are_skipped_only_as_far_as_leaves_enough_to_learn_from(epochs, read):
+    texts = [f"{'fever cough' if row % 2 else 'the news'} {row}" for row in range(1000)]
+    training = Training(num_train_epochs=epochs, skip_easy=0.4)
+    chances = chances_of_reading(texts, np.eye(2)[np.arange(1000) % 2], Task(("0", "1")), training)
+    assert (chances if chances is None else round(chances.sum())) == read
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({}, ("fillers", 0.34, 0.1)),
+        ({"learning_rate": 1e-4}, ("fillers", 0, 0.1)),
+        ({"num_train_epochs": 2}, ("fillers", 0.34, 0)),
+        ({"extras": False}, ("none", 0, 0)),
+    ],
+)
+def test_train_does_less_unless_the_settings_say_what_to_do(settings, expected, tmp_path, easy_data, tiny_bert):
+    unset = {"learning_rate": None, "num_train_epochs": None}
+    candidate = replace(experiment_in(tmp_path, easy_data, **unset | settings), single=True).candidate(tiny_bert)
+    assert (candidate.cleaning, candidate.training.freeze, candidate.training.skip_easy) == expected
+
+
+@pytest.mark.parametrize("make", [tiny.bert, tiny.roberta, tiny.distilbert])
+def test_scoring_the_masked_tokens_alone_gives_the_stock_loss(make, tmp_path):
+    model = AutoModelForMaskedLM.from_pretrained(make(tmp_path / "model")).eval()
+    ids = torch.randint(5, 50, (3, 8))
+    batch = {"input_ids": ids, "labels": ids.where(torch.arange(8) % 3 == 0, -100)}
+    trainer = MaskedTrainer(model, TrainingArguments(tmp_path, use_cpu=True))
+    torch.testing.assert_close(trainer.compute_loss(model, dict(batch)), model(**batch).loss)
 
 
 def test_skipping_easy_posts_leaves_the_expected_gradient_as_it_was():

@@ -49,7 +49,7 @@ def test_training_is_what_it_was_at_this_version_of_the_behaviour(family, tmp_pa
         "bf16": False,
     }
     experiment = experiment_in(tmp_path, easy_data, **CNN, **settings)
-    (entry,) = experiment.train([experiment.candidate(tiny_bert if family == "encoder" else family)])
+    (entry,) = experiment.train([experiment.candidate(*(tiny_bert, "none") if family == "encoder" else [family])])
     found = {"behaviour": trial.BEHAVIOUR, family: entry.probabilities[:2, 1].tolist()}
     wanted = {"behaviour": EXPECTED["behaviour"], family: pytest.approx(EXPECTED[family], abs=1e-3)}
     assert found == wanted, "If training has changed, raise BEHAVIOUR and then renew EXPECTED."

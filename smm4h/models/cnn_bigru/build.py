@@ -32,7 +32,8 @@ def revision(spec: ModelSpec) -> str:
 def defaults(spec: ModelSpec, texts: tuple[str, ...], max_length: int | None) -> Defaults:
     """Return the settings that suit the model's size, and a length that suits the posts."""
     length = max_length or length_for([len(re.findall(WORD, text)) for text in texts], MOST_WORDS)
-    return Defaults(min(1e-2, 0.4 / spec.options["hidden_size"]), length, 32, epochs=(6, 20), patience=3)
+    rate = min(1e-2, 0.4 / spec.options["hidden_size"])
+    return Defaults(rate, length, 32, epochs=(6, 20), patience=3, alone={"r_drop": 1})
 
 
 def build(spec: ModelSpec, task: Task, style: str, max_length: int, dropout: float | None = None) -> Checkpoint:
