@@ -16,7 +16,7 @@ import numpy as np
 from smm4h.base.console import console
 from smm4h.base.journal import Journal
 from smm4h.base.storage import claim
-from smm4h.data.assembly import Needs, assemble
+from smm4h.data.assembly import assemble
 from smm4h.data.layout import Layout
 from smm4h.data.reading import load_posts
 from smm4h.data.unlabelled import choose_unlabelled
@@ -78,6 +78,7 @@ def shuffled(posts, seed):
 def train_and_test(parts, settings, refit=False):
     """Run the select and adapt stages and the ensemble's, and return what ships as `Answers` for the test posts."""
     from smm4h.runs.packaging import answer_posts, parts_of, shared_manifest
+    from smm4h.runs.preflight import run_needs
     from smm4h.training import stages
     from smm4h.training.corpus import Corpus
     from smm4h.training.experiment import Experiment
@@ -85,7 +86,7 @@ def train_and_test(parts, settings, refit=False):
     from smm4h.training.systems import SystemBuilder
 
     recipe = load_recipe(None, None, {"fewest_epochs": 2} | settings)
-    splits = assemble(parts, recipe.data, Needs(True, recipe.folds or 1, recipe.folds or 1))
+    splits = assemble(parts, recipe.data, run_needs(recipe))
     unlabelled = choose_unlabelled(splits.unlabelled.texts, splits, recipe.adapt.posts) if splits.unlabelled else []
     corpus = replace(Corpus.of(splits, recipe.metric), unlabelled=tuple(unlabelled))
     with tempfile.TemporaryDirectory() as folder, claim(Path(folder), Path(folder)):

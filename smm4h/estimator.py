@@ -1,6 +1,7 @@
 """`smm4h.PostClassifier`: `smm4h train` as a scikit-learn estimator."""
 
 import json
+import weakref
 from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -43,10 +44,6 @@ class PostClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.two_d_array = False
         return tags
 
-    def __getstate__(self) -> dict[str, Any]:
-        # The model pickles its own files.
-        return {name: value for name, value in super().__getstate__().items() if name != "_folder"}
-
     def set_params(self, **parameters: Any) -> "PostClassifier":
         """Also take one setting by itself, as in `settings__learning_rate`, so that a grid can vary it."""
         own = {key.removeprefix("settings__"): value for key, value in parameters.items() if "settings__" in key}
@@ -70,11 +67,13 @@ class PostClassifier(ClassifierMixin, BaseEstimator):
         # Where the names do not say which class is positive, it is the second, as in scikit-learn.
         positive = (tell_positive(names) or names[1]) if len(names) == 2 and self._form == SINGLE else None
         layout = recipe.data.model_copy(update={"labels": names, "positive": recipe.data.positive or positive})
-        folder = TemporaryDirectory(prefix="smm4h-")
+        folder = TemporaryDirectory(prefix="smm4h-", ignore_cleanup_errors=True)
         train_one(
             recipe, lambda: assemble({"train": posts}, layout, needs_of(recipe)), out := Path(folder.name, "model")
         )
-        self.model_, self._folder, self.estimate_ = Classifier(out), folder, read_stored(out / SUMMARY)["estimate"]
+        self.model_, self.estimate_ = Classifier(out), read_stored(out / SUMMARY)["estimate"]
+        # The files last as long as the model, which may outlive this estimator.
+        weakref.finalize(self.model_, folder.cleanup)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:

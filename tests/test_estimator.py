@@ -73,3 +73,10 @@ def test_mistakes_are_named():
             model.fit(texts, labels)
     with pytest.raises(UserError, match="Did you mean"):
         PostClassifier("linear", {"fold": 2}).fit(TEXTS, LABELS)
+
+
+def test_a_model_outlives_its_estimator(tmp_path):
+    model = PostClassifier("linear", QUICK).fit(TEXTS, LABELS).model_
+    gc.collect()
+    model.save_pretrained(tmp_path / "model")
+    assert smm4h.load(tmp_path / "model").predict(NEW) == ["1", "0"]

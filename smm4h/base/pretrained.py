@@ -89,6 +89,8 @@ def load_weights(auto_class: Any, name: str, new_head: bool = False, **options: 
 
     folder = locate(name)
     options |= {"dtype": torch.float32, "ignore_mismatched_sizes": True, "trust_remote_code": False}
+    # The default lets Transformers swap layers for kernels that it downloads from the Hub.
+    options["use_kernels"] = False
     try:
         with LOADING, quiet_transformers():
             model, found = auto_class.from_pretrained(folder, output_loading_info=True, **options)

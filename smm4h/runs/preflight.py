@@ -102,14 +102,18 @@ def read_and_check(read: Callable[[], Splits], checks: Callable[[list[Splits]], 
     return found[0]
 
 
+def run_needs(recipe: Recipe) -> Needs:
+    """Return what a run asks of its posts."""
+    return Needs(recipe.metric == "binary", recipe.folds or 1, recipe.folds or 1)
+
+
 def preflight(request: Request) -> tuple[Request, Splits]:
     """Return the request as it suits the posts, and the posts, once all that the run needs is known to be sound."""
     recipe = request.load()
-    needs = Needs(recipe.metric == "binary", recipe.folds or 1, recipe.folds or 1)
 
     def read() -> Splits:
         nonlocal request
-        splits = load_splits(_data_folder(request, recipe), recipe.data, needs)
+        splits = load_splits(_data_folder(request, recipe), recipe.data, run_needs(recipe))
         read_times(splits, recipe)
         if recipe.adapt.enabled and not splits.unlabelled and "adapt.enabled" in given_keys(request.settings):
             raise UserError("adapt has no effect: the data folder has no file named unlabelled.")

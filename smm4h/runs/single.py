@@ -15,7 +15,7 @@ from smm4h.models.files import MANIFEST
 from smm4h.recipe.schema import Recipe
 from smm4h.runs.folder import SUMMARY, finished_as
 from smm4h.runs.packaging import parts_of, shared_manifest, with_held_out, write_model
-from smm4h.runs.preflight import announce, read_and_check, read_times, training_checks
+from smm4h.runs.preflight import announce, read_and_check, read_times, run_needs, training_checks
 from smm4h.runs.starting import check_later_posts
 from smm4h.runs.summary import conclude, identity, summarise
 from smm4h.scoring.loading import Classifier
@@ -39,7 +39,7 @@ def _is_whole(out: Path, name: str) -> bool:
 def needs_of(recipe: Recipe) -> Needs:
     """Return what a single training asks of its posts. Few are divided into folds, which cost a cheap model little."""
     (model,) = recipe.models()["select"]
-    needs = Needs(recipe.metric == "binary", recipe.folds or 1, recipe.folds or 1)
+    needs = run_needs(recipe)
     if recipe.folds or not recipe.extras:
         return needs
     if model.family.uses_trainer:
