@@ -40,9 +40,9 @@ def test_a_trained_model_predicts_evaluates_and_agrees_with_transformers(train, 
     with zipfile.ZipFile(tmp_path / "answers.zip") as archive:
         assert archive.read("submission.tsv").decode().startswith("tweet_id\tlabel\n020\t")
     texts = list(smm4h.read_posts(test, recipe="task5")["text"])
-    answers = pipeline("text-classification", str(model), top_k=None)(texts)
-    stock = [[each["score"] for each in sorted(answer, key=lambda each: each["label"])] for answer in answers]
     loaded = smm4h.load(model)
+    answers = pipeline("text-classification", str(model), top_k=None)(smm4h.clean(texts, loaded.manifest.cleaning))
+    stock = [[each["score"] for each in sorted(answer, key=lambda each: each["label"])] for answer in answers]
     assert loaded.predict(texts) == [answer[0]["label"] for answer in answers]
     odds = loaded.predict_proba(texts) * np.exp(loaded.manifest.offsets)
     assert loaded.manifest.offsets[1] > 0
