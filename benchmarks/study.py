@@ -14,6 +14,7 @@ from benchmarks.harness import parser, posts, print_table, timed
 
 SHEET = 500
 COMMANDS = {
+    "train, on all": "train --train posts.csv --model linear --out model-{size}",
     "suggest": "suggest posts.csv --n 500 --out next.csv",
     "suggest --model": "suggest posts.csv --n 400 --model model --labelled sheet.csv --out next.csv",
     "merge, of two sheets": "merge posts.csv copy.csv --out merged.csv",
@@ -21,6 +22,7 @@ COMMANDS = {
     "count --by --labelled": "count model posts.csv --by time:week --labelled sheet.csv --out shares.html",
     "count again, by another period": "count model posts.csv --by time:month",
     "predict --recall": "predict model posts.csv --recall 0.9 --out scored.csv",
+    "predict --explain": "predict model posts.csv --explain --out explained.csv",
 }
 
 
@@ -46,6 +48,7 @@ def main():
     """Print a row for each command."""
     arguments = parser(__doc__)
     arguments.add_argument("--sizes", type=int, nargs="+", default=[1000, 1_000_000])
+    arguments.add_argument("--only", nargs="+", choices=COMMANDS, default=list(COMMANDS), metavar="COMMAND")
     options = arguments.parse_args()
     sample, found = posts(options.data, 6000), {}
     with tempfile.TemporaryDirectory() as folder:
@@ -54,10 +57,8 @@ def main():
         for size in options.sizes:
             for name in "posts.csv", "copy.csv":
                 write(work / name, sample, size)
-            for name, command in COMMANDS.items():
-                found.setdefault(name, []).extend(run(command, work))
-        write(work / "posts.csv", sample, options.sizes[0])
-        found["predict --explain"] = run("predict model posts.csv --explain --out scored.csv", work)
+            for name in options.only:
+                found.setdefault(name, []).extend(run(COMMANDS[name].format(size=size), work))
     columns = ["Command", *(each for size in options.sizes for each in (f"{size:,} posts", "Memory"))]
     print_table(columns, ([name, *cells, *[""] * (len(columns) - 1 - len(cells))] for name, cells in found.items()))
 

@@ -17,6 +17,8 @@ WEIGHTS = KINDS["linear"].weights
 PENALTY = 0.5
 NEGLIGIBLE_TARGET = 1e-3
 FOLDS = 3
+# A fit holds about 250 bytes for each character. More text than this is fitted in shards, whose weights are averaged.
+SHARD_CHARACTERS = 15_000_000
 
 
 @dataclass
@@ -66,20 +68,33 @@ def load(folder: Path, *_: object) -> LinearModel:
 
 def fit(texts: Sequence[str], outcomes: np.ndarray, task: Task) -> LinearModel:
     """Fit to the true outcomes of a task, which may be weighted or soft."""
-    from scipy import sparse
-
-    blocks = list(count_ngrams(texts))
-    posts_with = np.bincount(np.concatenate([block.bucket for block in blocks]), minlength=BUCKETS)
+    posts_with = np.zeros(BUCKETS, int)
+    for block in count_ngrams(texts):
+        np.add.at(posts_with, block.bucket, 1)
     # An n-gram of a single post teaches nothing, and its weight would be a trace of that post.
     idf = np.where(posts_with > 1, 1 + np.log((1 + len(texts)) / (1 + posts_with)), 0).astype(np.float32)
-    parts = [sparse.csr_array((_tf_idf(b, idf), (b.row, b.bucket)), shape=(b.rows, BUCKETS)) for b in blocks]
-    features = sparse.vstack(parts)[:, _in_use(idf)]
-    if task.multi_label:
-        pairs = (_regress(features, outcomes[:, [task.size + label, label]]) for label in range(task.size))
-        weight, bias = map(np.array, zip(*((2 * weight[1], 2 * bias[1]) for weight, bias in pairs), strict=True))
-    else:
-        weight, bias = _regress(features, outcomes)
+    # Posts are dealt in the order of their classes, so that each shard has its share of a rare one.
+    order, count = np.lexsort(outcomes.T), min(1 + sum(map(len, texts)) // SHARD_CHARACTERS, len(texts))
+    weight = bias = np.zeros(())
+    for rows in (np.sort(order[first::count]) for first in range(count)):
+        own = _fit_shard(_features([texts[row] for row in rows], idf), outcomes[rows], task, PENALTY / count)
+        weight, bias = weight + own[0] / count, bias + own[1] / count
     return LinearModel(idf, np.ascontiguousarray(weight, np.float32), bias.astype(np.float32))
+
+
+def _features(texts: Sequence[str], idf: np.ndarray) -> Any:
+    from scipy import sparse
+
+    blocks = count_ngrams(texts)
+    parts = [sparse.csr_array((_tf_idf(b, idf), (b.row, b.bucket)), shape=(b.rows, BUCKETS)) for b in blocks]
+    return sparse.vstack(parts)[:, _in_use(idf)]
+
+
+def _fit_shard(features: Any, outcomes: np.ndarray, task: Task, penalty: float) -> tuple[np.ndarray, np.ndarray]:
+    if not task.multi_label:
+        return _regress(features, outcomes, penalty)
+    pairs = [_regress(features, outcomes[:, [task.size + label, label]], penalty) for label in range(task.size)]
+    return np.array([2 * weight[1] for weight, _ in pairs]), np.array([2 * bias[1] for _, bias in pairs])
 
 
 def cross_validated(texts: Sequence[str], outcomes: np.ndarray, task: Task) -> np.ndarray:
@@ -116,7 +131,7 @@ def _emphasis(features: Any, targets: np.ndarray) -> np.ndarray:
     return scales * np.sqrt(squares.sum() / max(squares @ scales**2, 1e-12))
 
 
-def _regress(features: Any, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _regress(features: Any, targets: np.ndarray, penalty: float) -> tuple[np.ndarray, np.ndarray]:
     """Return each class's weights and bias. A soft target becomes one weighted row for each of its classes."""
     from scipy import sparse
     from sklearn.linear_model import LogisticRegression
@@ -127,7 +142,7 @@ def _regress(features: Any, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray
     # A faint blank post of each class gives every class a column, however few of them the targets hold.
     blanks = sparse.csr_array((size, features.shape[1]))
     # With two classes scikit-learn fits their difference alone, which a penalty on both weighs half as much.
-    fitted = LogisticRegression(C=(2 if size == 2 else 1) / PENALTY, solver="newton-cg").fit(
+    fitted = LogisticRegression(C=(2 if size == 2 else 1) / penalty, solver="newton-cg").fit(
         sparse.vstack([features[rows], blanks]), [*classes, *range(size)], [*targets[rows, classes], *[0.01] * size]
     )
     if size == 2:

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -68,3 +70,21 @@ def test_a_calibrated_model_reloads_with_the_calibration_in_it(model, tmp_path):
 def test_a_class_that_no_post_has_gets_a_column_and_little_weight():
     chances = softmax(fit(TEXTS, np.eye(3)[LABELS]).logits(TEXTS)[0], axis=1)
     assert chances.shape == (6, 3) and chances[:, 2].max() < 0.01
+
+
+def test_much_text_is_fitted_in_shards_that_bound_memory_and_keep_a_rare_class(monkeypatch):
+    draw = np.random.default_rng(0)
+    texts = [" ".join(draw.choice(" ".join(TEXTS).split(), 30)) + " rash" * (row % 80 == 0) for row in range(4000)]
+    targets = np.eye(2)[[int("rash" in text) for text in texts]]
+
+    def measured():
+        tracemalloc.start()
+        answers, peak = fit(texts, targets).logits(texts)[0].argmax(1), tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return answers.tolist(), peak
+
+    fit(TEXTS, np.eye(2)[LABELS])
+    whole, whole_peak = measured()
+    monkeypatch.setattr(linear, "SHARD_CHARACTERS", sum(map(len, texts)) // 8 + 1)
+    sharded, peak = measured()
+    assert sharded == whole == targets.argmax(1).tolist() and peak < whole_peak / 2
