@@ -46,7 +46,8 @@ def _from_hub(name: str, weights: bool) -> Path:
         raise UserError(f"The model {name!r} is neither a folder nor a Hub id.") from error
     except Exception as error:  # The client raises many unrelated types for refused and broken connections.
         # Another program may have cached only the files that it needed, which the client counts as incomplete.
-        if isinstance(config := try_to_load_from_cache(name, "config.json"), str):
+        config = try_to_load_from_cache(name, "config.json")
+        if isinstance(config, str) and not _missing(Path(config).parent, weights):
             return Path(config).parent
         raise UserError(
             f"The model {name!r} is not a folder, is not cached, and could not be downloaded from the Hub "

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 import torch
@@ -91,6 +93,10 @@ def test_a_cached_model_is_used_when_the_hub_is_out_of_reach(tmp_path, monkeypat
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr("smm4h.base.pretrained.snapshot_download", unreachable)
     assert (locate("lab/cached"), revision("lab/cached")) == (snapshot, snapshot.name)
+    half = shutil.copytree(snapshot.parents[1], tmp_path / "models--lab--half")
+    next(half.rglob("model.safetensors")).unlink()
+    with pytest.raises(UserError, match="could not be downloaded"):
+        locate("lab/half")
 
 
 def test_a_missing_model_is_named_with_the_fix(tmp_path):
