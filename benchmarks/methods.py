@@ -16,6 +16,7 @@ METHODS = {
     "Frozen and skipped": LESS,
     "That with R-Drop": LESS | {"r_drop": 1},
     "That in 3 folds": LESS | {"folds": 3},
+    "That in 3 folds, all asked": LESS | {"folds": 3, "ask_all": True},
     "That in 3 folds, with linear": LESS | {"folds": 3, "linear": True},
     "That with pseudo-labels": ADAPT | {"linear": True},
     "That with masked words": ADAPT | {"adapt.ways": "masked-words"},
