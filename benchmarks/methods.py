@@ -13,6 +13,7 @@ METHODS = {
     "Class weights": {"balance": "weights"},
     "Lowest third frozen": {"freeze": 0.34},
     "Lower half frozen": {"freeze": 0.5},
+    "Half frozen and skipped, at 4e-5": LESS | {"freeze": 0.5, "learning_rate": 4e-5, "layer_decay": 0.95},
     "Frozen and skipped": LESS,
     "That with R-Drop": LESS | {"r_drop": 1},
     "That in 3 folds": LESS | {"folds": 3},

@@ -97,7 +97,7 @@ def train_student(
     network = build(candidate, task)
     posts, _ = tokenize(network.tokenizer, clean(texts, student.style), network.max_length, network.windows)
     try:
-        fit(network, candidate, task, Examples(posts, targets), checkpoints)
+        fit(network, candidate, task, Examples(posts, targets), checkpoints, title=", ".join(student.base_models))
     except TrainingFailed as failure:
         raise UserError(f"The student {failure}. Lower learning_rate or per_device_train_batch_size.") from failure
     return replace(network, model=network.model.eval())

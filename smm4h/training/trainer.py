@@ -118,6 +118,7 @@ def fit(
     valid: Examples | None = None,
     bars: Bars | None = None,
     parts: int | None = None,
+    title: str | None = None,
 ) -> TrainerState:
     """Train the model in place, resuming from a checkpoint in `folder` if there is one."""
     model, tokenizer, training = network.model, network.tokenizer, candidate.training
@@ -129,7 +130,7 @@ def fit(
         return score_logits(prediction.predictions, task.likeliest(prediction.label_ids[:, : task.size]), task)
 
     patience = (training.patience or 0) if valid else 0
-    progress = Progress(str(candidate.model))
+    progress = Progress(title or str(candidate.model))
     callbacks = [Checkpoints(folder, patience), progress, *([Pruning(bars)] if bars else [])]
     posts = train.posts + (valid.posts if valid else [])
     tokens = {token for post in posts for row in post for token in row["input_ids"]} | {tokenizer.pad_token_id}
