@@ -52,7 +52,7 @@ def stock_scorer(folder, work):
 
 
 def main():
-    """Print each model's speed and F1. Loading is left out."""
+    """Print each model's speed, F1 and recall. Loading is left out."""
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("run", type=Path, help="a finished run with a labelled test file")
     arguments.add_argument("compressed", type=Path, help="what `smm4h compress` made of it")
@@ -76,10 +76,13 @@ def main():
         }
         for name, (score, decision) in ways.items():
             seconds, probabilities = timed(partial(score, test.texts))
-            found[name] = len(test) / seconds, task.f1(decision.classes(probabilities), test.classes(task))
+            found[name] = len(test) / seconds, task.scores(decision.classes(probabilities), test.classes(task))
     stock = found[STOCK][0]
-    rows = ([name, f"{speed:,.1f}", f"{speed / stock:.2f}x", f"{100 * f1:.1f}"] for name, (speed, f1) in found.items())
-    print_table(["Model", "Posts/s", "Speed", "F1"], rows)
+    rows = (
+        [name, f"{speed:,.1f}", f"{speed / stock:.2f}x", *(f"{100 * scores[key]:.1f}" for key in ("f1", "recall"))]
+        for name, (speed, scores) in found.items()
+    )
+    print_table(["Model", "Posts/s", "Speed", "F1", "Recall"], rows)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import argparse
 import csv
 import hashlib
 import json
+import random
 from pathlib import Path
 
 from openpyxl import load_workbook
@@ -15,6 +16,7 @@ from openpyxl import load_workbook
 from smm4h.data.illness import POSITIVE_CODES, fetch_illness
 
 DEVELOPMENT_TEST = 4000
+RARE_SHARE = 0.01
 # A sentence has every class that has this weight in its raters' vote.
 LEAST_WEIGHT = 0.3
 
@@ -34,8 +36,15 @@ def read(path):
         return list(csv.DictReader(file))
 
 
+def rare(rows):
+    """Keep every negative, and a random few of the positives."""
+    negatives, positives = ([row for row in rows if int(row["label"]) == label] for label in (0, 1))
+    kept = negatives + random.Random(0).sample(positives, round(len(negatives) * RARE_SHARE / (1 - RARE_SHARE)))
+    return sorted(kept, key=lambda row: int(row["id"]))
+
+
 def illness(source, out):
-    """Write the split, and a folder whose test and unlabelled posts are the split's unlabelled ones."""
+    """Write the split, one whose test posts are of its unlabelled ones, and one with few positives to learn from."""
     fetch_illness(out / "illness", source)
     codes = [line.split("\t")[1] for line in source.read_bytes().decode().removesuffix("\n").split("\n")]
     rows = sorted(read(out / "illness/unlabelled.csv"), key=lambda row: hashlib.md5(row["id"].encode()).digest())
@@ -44,6 +53,9 @@ def illness(source, out):
     parts = {split: read(out / f"illness/{split}.csv") for split in ("train", "valid")}
     for split, own in (parts | {"test": labelled[:DEVELOPMENT_TEST], "unlabelled": rows[DEVELOPMENT_TEST:]}).items():
         write(out / f"illness-dev/{split}.csv", own)
+    parts = {split: rare(own) for split, own in parts.items()} | {"test": read(out / "illness/test.csv")}
+    for split, own in (parts | {"unlabelled": [row | {"label": ""} for row in rare(labelled)]}).items():
+        write(out / f"illness-rare/{split}.csv", own)
 
 
 def stress(source, out):
