@@ -79,8 +79,9 @@ def send(values: torch.Tensor, device: torch.device) -> torch.Tensor:
 
 
 def has_onednn() -> bool:
-    """Whether oneDNN can use AVX-512, behind the private call that the fast path makes. With AVX2, MKL is faster."""
-    built = torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+    """Whether oneDNN can use AVX-512, behind the private calls that the fast path makes. With AVX2, MKL is faster."""
+    calls = "_linear_pointwise", "_reorder_linear_weight"
+    built = torch.backends.mkldnn.is_available() and all(hasattr(torch.ops.mkldnn, name) for name in calls)
     return built and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 

@@ -13,10 +13,11 @@ import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 
 from smm4h.base.batching import batches_by_tokens
-from smm4h.base.devices import best_device, fastest_precision, send
+from smm4h.base.devices import best_device, fastest_precision, has_bf16, send
 from smm4h.base.errors import damaged
 from smm4h.base.pretrained import load_weights, quiet_transformers
 from smm4h.base.task import Scale
+from smm4h.models.kernels import lay_out
 from smm4h.models.packing import Known, can_pack, packed
 from smm4h.models.registry import register_models
 from smm4h.models.windows import HEAD_START, Windows
@@ -75,6 +76,10 @@ def head_layers(model: PreTrainedModel) -> list[torch.nn.Linear]:
     return [part for part in model.classifier.modules() if isinstance(part, torch.nn.Linear)]
 
 
+def _precision(model: PreTrainedModel) -> torch.dtype:
+    return fastest_precision(best_device(), model.config.get_text_config().hidden_size)
+
+
 @dataclass(frozen=True)
 class FrozenOutput:
     """What an encoder's lowest `layers` give for rows of token ids, kept so that they are run only once."""
@@ -82,6 +87,8 @@ class FrozenOutput:
     layers: int
     states: Mapping[tuple[int, ...], torch.Tensor]
 
+    # The states are float16, which bfloat16's autocast refuses to join.
+    @torch.autocast("cpu", enabled=False)
     def of(self, rows: Sequence[Row]) -> tuple[torch.Tensor | None, int]:
         """Return a batch's states and the layers that they stand for, which are none unless all are known."""
         keys = [tuple(row["input_ids"]) for row in rows]
@@ -113,8 +120,7 @@ class Checkpoint:
     @contextmanager
     def scoring(self) -> Iterator[None]:
         """Within this block the model is this thread's, on the best device and the fast path."""
-        device, width = best_device(), self.model.config.get_text_config().hidden_size
-        precision = fastest_precision(device, width) if self.mixed_precision else torch.float32
+        device, precision = best_device(), _precision(self.model) if self.mixed_precision else torch.float32
         mixed = nullcontext() if precision == torch.float32 else torch.autocast(device, precision)
         with self._busy, packed(self.model.to(device)), mixed:
             yield
@@ -176,11 +182,13 @@ class Checkpoint:
 def load(
     folder: Path, max_length: int | None = None, windows: Windows | None = None, mixed: bool = False
 ) -> Checkpoint:
-    """Read a saved model, running neither code nor pickles from its folder."""
+    """Read a saved model, running neither code nor pickles from its folder. A `mixed` one is for scoring alone."""
     register_models()
     model = load_weights(AutoModelForSequenceClassification, str(folder), use_safetensors=True)
     tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     # Transformers makes an empty vocabulary for one that it does not find.
     if len(tokenizer) <= len(tokenizer.added_tokens_decoder):
         raise damaged(f"The vocabulary in {folder}")
+    if mixed and best_device() == "cpu" and has_bf16("cpu") and _precision(model) == torch.bfloat16:
+        lay_out(model)
     return Checkpoint(model.eval(), tokenizer, max_length or tokenizer.model_max_length, windows, mixed)

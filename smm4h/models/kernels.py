@@ -5,6 +5,7 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +13,8 @@ from torch.nn import functional
 
 INT16_VALUES = 2**16
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+USUAL_ROWS = 1536
+_laid_out: WeakKeyDictionary[nn.Linear, tuple[Tensor, Tensor | None]] = WeakKeyDictionary()
 
 
 def _product(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -37,9 +40,21 @@ class _OneDnnLinear(torch.autograd.Function):
         )
 
 
+@torch.no_grad()
+def lay_out(model: nn.Module) -> None:
+    """Keep bfloat16 copies, in oneDNN's layout, of weights that will not change. Autocast remakes them at each call."""
+    for layer in model.modules():
+        if type(layer) is nn.Linear:
+            weight = torch.ops.mkldnn._reorder_linear_weight(layer.weight.bfloat16(), USUAL_ROWS)
+            _laid_out[layer] = weight, None if layer.bias is None else layer.bias.bfloat16()
+
+
 def linear(layer: nn.Linear, rows: Tensor) -> Tensor:
     """Apply a linear layer."""
-    if rows.is_cpu and rows.dtype == torch.float32 and not torch.is_autocast_enabled("cpu"):
+    mixed = torch.is_autocast_enabled("cpu")
+    if rows.is_cpu and mixed and layer in _laid_out:
+        return _product(rows.bfloat16(), *_laid_out[layer])
+    if rows.is_cpu and rows.dtype == torch.float32 and not mixed:
         return _OneDnnLinear.apply(rows, layer.weight, layer.bias)
     return functional.linear(rows, layer.weight, layer.bias)
 

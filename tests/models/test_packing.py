@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from transformers import AutoConfig, AutoModelForSequenceClassification
 
+from smm4h.base.devices import has_bf16
 from smm4h.models import checkpoint, kernels
 from smm4h.models.checkpoint import load
 from smm4h.models.packing import Known, Pack, can_pack, packed, run_layers
@@ -146,3 +147,13 @@ def test_a_model_scores_in_16_bits_only_if_its_manifest_says_so(bert, monkeypatc
     monkeypatch.setattr(checkpoint, "fastest_precision", lambda *_: torch.bfloat16)
     full, mixed = (load(bert, mixed=mixed).logits(["i have a fever", "news"])[0] for mixed in (False, True))
     assert 0 < np.abs(full - mixed).max() < 0.1
+
+
+@pytest.mark.skipif(not has_bf16("cpu"), reason="needs a CPU with bfloat16")
+def test_a_loaded_model_does_not_convert_its_weights_at_each_call(bert, monkeypatch):
+    monkeypatch.setenv("ACCELERATE_USE_CPU", "true")
+    monkeypatch.setattr(checkpoint, "fastest_precision", lambda *_: torch.bfloat16)
+    texts, network = ["i have a fever", "news"], load(bert, mixed=True)
+    expected, _ = replace(load(bert), mixed_precision=True).logits(texts)
+    network.model.classifier.weight.data.fill_(torch.nan)
+    np.testing.assert_allclose(network.logits(texts)[0], expected, atol=0.02)

@@ -50,6 +50,13 @@ def test_frozen_layers_run_once_for_all_epochs_folds_and_seeds_and_change_no_res
     np.testing.assert_allclose(kept.probabilities, plain.probabilities, atol=5e-3)
 
 
+@pytest.mark.parametrize("settings", [{"freeze": 0.5}, {"freeze": 0.5, "r_drop": 1}, {"lora_rank": 4}])
+def test_a_part_of_a_model_trains_in_bfloat16_too(settings, tmp_path, easy_data, monkeypatch):
+    monkeypatch.setattr("smm4h.models.checkpoint.fastest_precision", lambda *_: torch.bfloat16)
+    _, names = changed(tmp_path / "trials", easy_data, tiny.bert(tmp_path / "model"), bf16=True, **settings)
+    assert any("layer.1." in name for name in names)
+
+
 @pytest.mark.parametrize("model_type", ["llama", "gpt2"])
 def test_a_decoder_trains_through_lora_and_ships_as_an_ordinary_checkpoint(model_type, tmp_path, easy_data):
     model = tiny.decoder(tmp_path / "decoder", model_type)
