@@ -14,7 +14,7 @@ presets:
     training: {fewest_epochs: 2, step_limit: 1200, freeze: 0.34, skip_easy: 0.1}
     # The small encoder costs little, errs differently, and is stopped after one fold where it is far behind.
     candidates: [FacebookAI/roberta-base, sentence-transformers/all-MiniLM-L6-v2, linear]
-    select: &large {multilingual: FacebookAI/xlm-roberta-base}
+    select: {multilingual: FacebookAI/xlm-roberta-base, larger: FacebookAI/roberta-large}
     # The folds get the time of these stages, whose gains are within noise. Changing a stage's setting turns it on.
     clean: false
     augment: {enabled: false, same_steps: true}
@@ -32,7 +32,7 @@ presets:
       - vinai/bertweet-large
       - cardiffnlp/twitter-roberta-large-2022-154m
       - linear
-    select: *large
+    select: {multilingual: FacebookAI/xlm-roberta-base}
     augment: &german {forward: Helsinki-NLP/opus-mt-en-de, backward: Helsinki-NLP/opus-mt-de-en}
     search: {trials: 30, models: [selected, digitalepidemiologylab/covid-twitter-bert-v2]}
   paper:

@@ -38,6 +38,8 @@ DROPOUTS = "hidden_dropout_prob attention_probs_dropout_prob dropout attention_d
 NARROW, SHALLOW = 512, 6
 # By the encoder's greatest hidden size: narrow ones bear, and need, larger steps. Shallow ones get twice these.
 LEARNING_RATES = {NARROW: 1.5e-4, 768: 5e-5, math.inf: 2.5e-5}
+# Frozen lower layers steady a wide encoder, which then bears this rate.
+WIDE, FROZEN_WIDE_RATE = 768, 4e-5
 # The embeddings' learning rate as a share of the head's, however many layers lie between.
 LOWEST_SHARE = 0.21
 FREEZE, SKIP_EASY = 0.34, 0.1
@@ -109,6 +111,7 @@ def defaults(spec: ModelSpec, texts: tuple[str, ...], max_length: int | None) ->
         batch_size=16,
         epochs=(None, 10),
         layer_decay=round(LOWEST_SHARE ** (1 / (config.num_hidden_layers + 1)), 2),
+        frozen_rate=FROZEN_WIDE_RATE if config.hidden_size > WIDE else None,
         alone=less | ({"r_drop": 1} if config.hidden_size <= NARROW else {"fewest_epochs": 2}),
     )
 

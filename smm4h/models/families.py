@@ -41,6 +41,8 @@ class Defaults:
     layer_decay: float = 1
     patience: int = 0
     lora_rank: int = 0
+    # The learning rate when lower layers are frozen, if it is another.
+    frozen_rate: float | None = None
     # The settings of a single training: the work that it can afford, and the work that it does as well without.
     alone: dict[str, float] = field(default_factory=dict)
 

@@ -16,7 +16,7 @@ from smm4h.training.plan import STAGES
 # The keys concerned, as a pattern; whether they are idle; and why.
 Reason = tuple[str, object, str]
 ONLY_IN_RUNS = (
-    r"(augment|search|adapt|scout)\..*|select\.(cand.*|multi.*|report_test|title)"
+    r"(augment|search|adapt|scout)\..*|select\.(cand.*|multi.*|larger|report_test|title)"
     r"|ensemble\.(enabled|method|pool.*|ask_all)|sample"
 )
 
@@ -32,6 +32,7 @@ def _errors(recipe: Recipe, single: bool) -> list[Reason]:
         (ONLY_IN_RUNS, single, "`train` makes the one model that --model names. Use `smm4h run`"),
         (r"clean\..*", single, "`train` has no clean stage. Use --set cleaning=auto, a style's name or none"),
         *((rf"{stage}\.(?!enabled).*", True, f"that stage is off. Add --set {stage}=true") for stage in off),
+        (r"select\.larger", not recipe.select.enabled, "the first candidate alone is trained. Add --set select=true"),
         (r"ensemble\.method", method != recipe.ensemble.method, "the best single model ships. Add --set ensemble=true"),
         (r"ensemble\.threshold", not recipe.calibrates(method), "it needs calibration. Add --set calibrate=true"),
         (r"ensemble\.pool", recipe.ensemble.pool == "search" not in models, "the search is off"),

@@ -14,7 +14,7 @@ from smm4h.training.plan import SELECTED, STAGES
 
 Settings = Mapping[str, Any]
 KEYS = dict(declared(Recipe))
-REPLACEMENTS = {"select.candidates": "select.multilingual", "scout.model": "scout.multilingual"}
+REPLACEMENTS = {"select.candidates": ["select.multilingual", "select.larger"], "scout.model": ["scout.multilingual"]}
 
 
 def bundled(kind: str) -> dict[str, Path]:
@@ -77,8 +77,8 @@ def flattened(settings: Settings) -> list[tuple[str, Any]]:
 def _nested(settings: Settings) -> dict[str, Any]:
     nested: dict[str, Any] = {}
     pairs = flattened(settings)
-    # Whoever names a model means that one, in any language, unless they name another for that too.
-    cleared: list[tuple[str, Any]] = [(REPLACEMENTS[key], None) for key, _ in pairs if key in REPLACEMENTS]
+    # Whoever names a model means that one, in any language and on any machine, unless they name another for that too.
+    cleared: list[tuple[str, Any]] = [(other, None) for key, _ in pairs for other in REPLACEMENTS.get(key, [])]
     for key, value in cleared + pairs:
         for part in reversed(key.split(".")):
             value = {part: value}

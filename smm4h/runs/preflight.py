@@ -1,7 +1,6 @@
 """Checking the data and every model before any training, so that all that is wrong is named at once."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -16,10 +15,11 @@ from smm4h.data.paraphrases import paraphrases_from_file
 from smm4h.data.splits import load_splits, sample_folder
 from smm4h.hub.transfer import check_push
 from smm4h.models.families import ModelSpec
-from smm4h.models.languages import check_readable, tokens_saved
-from smm4h.recipe.loading import flattened, given_keys
+from smm4h.models.languages import check_readable
+from smm4h.recipe.loading import given_keys
 from smm4h.recipe.schema import Recipe
 from smm4h.runs.request import Request
+from smm4h.runs.suiting import suited
 from smm4h.text.paraphrase import Paraphrases, back_translate
 from smm4h.training.plan import STAGES
 
@@ -66,24 +66,6 @@ def _check_file(name: str) -> None:
         raise UserError(f"augment.paraphrases: there is no file {name}.")
 
 
-def _for_language(request: Request, texts: list[str]) -> Request:
-    """Return the request with multilingual encoders in the place of a preset's, if the posts call for them."""
-    recipe = request.load()
-    english = next((model.name for model in recipe.models()["select"] if model.family.pretrained), None)
-    try:
-        other = recipe.select.multilingual
-        if not (english and other and (ratio := tokens_saved(english, other, texts))):
-            return request
-    except UserError:
-        say(f"Could not check whether {other} suits these posts better than {english}.")
-        return request
-    say(f"These posts take {english} {ratio:.1f} times as many tokens as {other}, so the run uses that one instead.")
-    models = [other if recipe.spec(name).family.pretrained else name for name in recipe.select.candidates]
-    changes = {"select.candidates": ",".join(dict.fromkeys(models)), "augment.forward": None, "augment.backward": None}
-    changes |= {"scout.model": recipe.scout.multilingual} if recipe.scout.multilingual else {}
-    return replace(request, settings=changes | dict(flattened(request.settings)))
-
-
 def _run_checks(request: Request, read: list[Splits]) -> list[Check]:
     recipe, reached = request.load(), STAGES[: STAGES.index(request.until) + 1]
     checks = training_checks([model for stage in reached for model in recipe.models().get(stage, [])], recipe, read)
@@ -120,7 +102,7 @@ def preflight(request: Request) -> tuple[Request, Splits]:
         labelled = splits.test and any(splits.test.labels)
         if recipe.select.report_test and not labelled and "select.report_test" in given_keys(request.settings):
             raise UserError("select.report_test has no effect: there is no labelled test file.")
-        request = _for_language(request, splits.train.texts)
+        request = suited(request, splits.train.texts)
         return splits
 
     splits = read_and_check(read, lambda found: _run_checks(request, found))

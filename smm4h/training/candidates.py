@@ -31,9 +31,11 @@ def make_candidate(
     own = model.family.code.defaults(model, texts[:: 1 + len(texts) // POSTS_MEASURED], wanted.max_length)
     (fewest, most), alone = own.epochs, own.alone if extras else {}
     fewest = fewest or wanted.fewest_epochs or int(alone.get("fewest_epochs", FEWEST_EPOCHS))
+    freeze = 0 if wanted.learning_rate else alone.get("freeze", 0)
+    frozen = freeze if wanted.freeze is None else wanted.freeze
     defaults = {
         "num_train_epochs": max(fewest, min(most, math.ceil(FEWEST_POSTS_SEEN / len(texts)))),
-        "learning_rate": own.learning_rate,
+        "learning_rate": own.frozen_rate if frozen and own.frozen_rate else own.learning_rate,
         "lr_scheduler_type": "linear",
         "warmup_steps": 0.1,
         "adam_epsilon": EPSILONS[wanted.optim],
@@ -43,7 +45,7 @@ def make_candidate(
         "r_drop": alone.get("r_drop"),
         # A rate that the user names is every layer's, and an epoch is every post's, as for the stock Trainer.
         "layer_decay": 1 if wanted.learning_rate else own.layer_decay,
-        "freeze": 0 if wanted.learning_rate else alone.get("freeze", 0),
+        "freeze": freeze,
         "skip_easy": 0 if wanted.num_train_epochs or wanted.max_steps > 0 else alone.get("skip_easy", 0),
     }
     unset = {key: value for key, value in defaults.items() if getattr(wanted, key) is None}

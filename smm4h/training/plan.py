@@ -37,6 +37,7 @@ class Select(Section):
     enabled: bool = setting(True, "Turned off, the first candidate alone is trained")
     candidates: Models = setting([SMALL_ENCODER], "[Models](recipes.md#models), the baseline first", min_length=1)
     multilingual: str | None = setting(None, "Replaces the encoders for [other languages](recipes.md#languages)")
+    larger: str | None = setting(None, "Joins the candidates [where the hardware allows](recipes.md#a-larger-encoder)")
     seeds: int = setting(1, "Trainings of each. The table gives their mean and spread", ge=1, le=100)
     report_test: bool = setting(False, "Also give each candidate's test score. It is never used to choose")
     title: str = setting("The models compared", "The title of the stage's table")

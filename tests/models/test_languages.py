@@ -78,6 +78,11 @@ def test_a_model_that_the_user_or_the_paper_names_stays(tmp_path):
     assert prepared("es", "paper", tmp_path).select == load_recipe("task5", "paper").select
 
 
+def test_a_named_model_gives_way_to_a_named_multilingual_one(tmp_path):
+    settings = {"candidates": "FacebookAI/roberta-base", "select.multilingual": LARGE}
+    assert prepared("es", "cpu", tmp_path, **settings).select.candidates == [LARGE]
+
+
 def test_an_encoder_that_cannot_read_the_posts_is_an_error(tiny_bert, tmp_path, command):
     check_readable(tiny_bert, texts("de"))
     with pytest.raises(UserError, match=r"100% of their text.*\[UNK\]"):
