@@ -5,6 +5,7 @@ import csv
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
@@ -12,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import parser, posts, print_table, timed
-from smm4h import clean
+from smm4h import clean, load
 from smm4h.base.task import Task
 from smm4h.models import linear
 from smm4h.models.manifest import Manifest
@@ -21,6 +22,7 @@ from smm4h.scoring.predict import predict_file
 
 # On a GPU, and on a CPU.
 BATCH_SIZES = (128, 512), (16, 32)
+PIPELINE = "import sys, transformers; transformers.pipeline('text-classification', sys.argv[1])('a post')"
 # A child's ru_maxrss starts from its parent's peak, which would hide its own. VmHWM does not.
 PREDICT_AND_REPORT = """
 import sys
@@ -38,8 +40,8 @@ def write_posts(path: Path, texts: list[str], count: int) -> Path:
     return path
 
 
-def expert(folder: Path, texts: list[str], batch_size: int, raw: bool = False) -> np.ndarray:
-    """Load a saved model with 16-bit weights where the hardware has them, and score posts in batches by length."""
+def expert_scorer(folder: Path) -> Callable[..., np.ndarray]:
+    """Load a saved model with 16-bit weights where the hardware has them, to score posts in batches by length."""
     import torch
     from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
@@ -48,14 +50,39 @@ def expert(folder: Path, texts: list[str], batch_size: int, raw: bool = False) -
     dtype = torch.bfloat16 if has_bf16(device := best_device()) else torch.float32
     model = AutoModelForSequenceClassification.from_pretrained(folder, dtype=dtype).to(device)
     tokenizer, manifest = AutoTokenizer.from_pretrained(folder), Manifest.read(folder)
-    texts = texts if raw else clean(texts, manifest.cleaning)
-    rows = tokenizer(texts, truncation=True, max_length=manifest.max_length)["input_ids"]
-    order = np.argsort(list(map(len, rows)))
-    with torch.inference_mode():
+
+    @torch.inference_mode()
+    def score(texts: list[str], batch_size: int = 1, raw: bool = False) -> np.ndarray:
+        texts = texts if raw else clean(texts, manifest.cleaning)
+        rows = tokenizer(texts, truncation=True, max_length=manifest.max_length)["input_ids"]
+        order = np.argsort(list(map(len, rows)))
         batches = (order[start : start + batch_size] for start in range(0, len(rows), batch_size))
         padded = (tokenizer.pad({"input_ids": [rows[row] for row in x]}, return_tensors="pt") for x in batches)
         logits = torch.cat([model(**batch.to(device)).logits for batch in padded])
-    return logits.float().softmax(-1).cpu().numpy()[order.argsort()]
+        return logits.float().softmax(-1).cpu().numpy()[order.argsort()]
+
+    return score
+
+
+def expert(folder: Path, texts: list[str], batch_size: int, raw: bool = False) -> np.ndarray:
+    """Load a model and score posts."""
+    return expert_scorer(folder)(texts, batch_size, raw)
+
+
+def waits(folder: Path, texts: list[str], work: Path) -> None:
+    """Print the median wait for one post: from a loaded model, and from a new process."""
+    scorers = partial(expert_scorer(folder), raw=True), load(folder).predict_proba
+    loaded = [[1000 * timed(partial(score, [text]))[0] for score in scorers] for text in texts]
+    files = [write_posts(work / "in.csv", texts, 1), "--out", work / "out.csv"]
+    commands = [
+        [sys.executable, *words] for words in (["-c", PIPELINE, folder], ["-m", "smm4h", "predict", folder, *files])
+    ]
+    run = partial(subprocess.run, check=True, capture_output=True)
+    started = [[timed(partial(run, command))[0] for command in commands] for _ in range(3)]
+    rows = {"Loaded, ms": loaded, "A new process, s": started}.items()
+    print_table(
+        ["One post", "Expert", "smm4h"], ([name, *(f"{x:.1f}" for x in np.median(own, 0))] for name, own in rows)
+    )
 
 
 def untrained_encoder(name: str, folder: Path) -> Path:
@@ -96,10 +123,11 @@ def speed(options: argparse.Namespace, work: Path) -> None:
         rates = [f"{count / ours:,.1f}", f"{raw / ours:.2f}x", f"{theirs / ours:.2f}x"]
         return [f"{count:,} {'long' if long else 'short'}", *rates, f"{agreed:.1%}"]
 
-    inputs = [(False, 1), (False, options.posts // 8), (False, options.posts), (True, options.posts // 4)]
+    inputs = [(False, options.posts // 8), (False, options.posts), (True, options.posts // 4)]
     print(f"The expert's best batch size is {batch_size}.")
     columns = ["Posts", "smm4h, posts/s", "Against the expert", "If the expert cleans as we do", "Same label"]
     print_table(columns, (compare(*x) for x in inputs))
+    waits(folder, probe[:100], work)
 
 
 def memory(options: argparse.Namespace, work: Path) -> None:
