@@ -21,6 +21,7 @@ METHODS = {
     "That in 3 folds, with linear": LESS | {"folds": 3, "linear": True},
     "That with pseudo-labels": ADAPT | {"linear": True},
     "That with masked words": ADAPT | {"adapt.ways": "masked-words"},
+    "That in 3 folds, with pseudo-labels": ADAPT | {"folds": 3, "linear": True},
 }
 
 

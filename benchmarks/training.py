@@ -47,7 +47,9 @@ COUNTED_STEPS = range(10, 20)
 def stock(name, texts, labels, folder, seed, expert=True):
     """Train as Transformers' own examples do, with the settings that make that fastest or with none."""
     set_seed(seed)
-    model = AutoModelForSequenceClassification.from_pretrained(name, num_labels=max(labels) + 1, dtype=torch.float32)
+    # Kernels from the Hub would need a connection.
+    options = {"num_labels": max(labels) + 1, "dtype": torch.float32, "use_kernels": False}
+    model = AutoModelForSequenceClassification.from_pretrained(name, **options)
     tokenizer = AutoTokenizer.from_pretrained(name)
     encoded = tokenizer(texts, truncation=True, max_length=512)["input_ids"]
     rows = [{"input_ids": ids, "labels": label} for ids, label in zip(encoded, labels, strict=True)]

@@ -22,6 +22,14 @@ settings.load_profile("seeded")
 pytest_plugins = ["tests.saved"]
 
 
+def pytest_runtest_setup(item):
+    if wanted := {mark.name for mark in item.iter_markers()} & {"cpu", "gpu"}:
+        from smm4h.base.devices import best_device
+
+        if best_device() != ("cuda" if "gpu" in wanted else "cpu"):
+            pytest.skip("is for another device")
+
+
 @pytest.fixture(scope="session")
 def tiny_bert(tmp_path_factory):
     from tests import tiny

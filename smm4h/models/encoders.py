@@ -103,8 +103,8 @@ def defaults(spec: ModelSpec, texts: tuple[str, ...], max_length: int | None) ->
     length = min(length, getattr(config, "max_position_embeddings", length) - unused)
     if _is_decoder(config):
         return Defaults(LORA_RATE, length, 16, (None, 10), lora_rank=LORA_RANK)
-    # A GPU reads the easy posts in about the time that a linear model takes to find them.
-    less = {"freeze": FREEZE, "skip_easy": SKIP_EASY * (best_device() != "cuda")}
+    # Skipping costs a wide encoder F1. A GPU reads the easy posts in about the time that it takes to find them.
+    narrow = {"r_drop": 1, "skip_easy": SKIP_EASY * (best_device() != "cuda")}
     return Defaults(
         learning_rate=rate * (2 if config.num_hidden_layers <= SHALLOW else 1),
         max_length=length,
@@ -112,7 +112,7 @@ def defaults(spec: ModelSpec, texts: tuple[str, ...], max_length: int | None) ->
         epochs=(None, 10),
         layer_decay=round(LOWEST_SHARE ** (1 / (config.num_hidden_layers + 1)), 2),
         frozen_rate=FROZEN_WIDE_RATE if config.hidden_size > WIDE else None,
-        alone=less | ({"r_drop": 1} if config.hidden_size <= NARROW else {"fewest_epochs": 2}),
+        alone={"freeze": FREEZE} | (narrow if config.hidden_size <= NARROW else {"fewest_epochs": 2}),
     )
 
 

@@ -180,6 +180,9 @@ class Experiment:
             say(f"    {result.truncated:,} {posts} cut at {limit:,} tokens. post_length sets that.")
 
     def _time_left(self) -> str:
+        # While models are being compared, one's time says nothing of the next.
+        if len(self.board.plan.select.entrants) > 1 and not self.board.comparisons:
+            return ""
         seconds = 0.0
         timed = [entry for entry in self.board.entries.values() if entry.candidate.model.family.uses_trainer]
         for scout, count in self.waiting.items():

@@ -116,7 +116,6 @@ def test_rows_padded_later_equal_a_batch_padded_at_once(build):
 
 
 @pytest.mark.gpu
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 def test_a_gpu_gives_the_cpus_answers(build):
     model, tokenizer = build()
     on_gpu = copy.deepcopy(model).cuda()(**encode(tokenizer, POSTS).to("cuda")).logits

@@ -13,12 +13,7 @@ from smm4h.models.checkpoint import load
 from smm4h.models.packing import Known, Pack, can_pack, packed, run_layers
 from tests.tiny import ROBERTA, SIZES
 
-DEVICES = [
-    "cpu",
-    pytest.param(
-        "cuda", marks=[pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")]
-    ),
-]
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 needs_onednn = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
 STILL = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0, "initializer_range": 0.2}
 
@@ -110,6 +105,7 @@ def test_onednns_products_are_the_stock_ones():
 
 @needs_onednn
 @pytest.mark.parametrize(("vectors", "used"), [("AVX2", False), ("AVX512", True)])
+@pytest.mark.cpu
 def test_products_go_to_onednn_only_where_it_is_faster(vectors, used, monkeypatch):
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: vectors)
     with packed(model := classifier("bert")):

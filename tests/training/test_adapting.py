@@ -57,7 +57,7 @@ def test_a_part_of_a_model_trains_in_bfloat16_too(settings, tmp_path, easy_data,
     assert any("layer.1." in name for name in names)
 
 
-@pytest.mark.parametrize("model_type", ["llama", "gpt2"])
+@pytest.mark.parametrize("model_type", ["llama", pytest.param("gpt2", marks=pytest.mark.cpu)])
 def test_a_decoder_trains_through_lora_and_ships_as_an_ordinary_checkpoint(model_type, tmp_path, easy_data):
     model = tiny.decoder(tmp_path / "decoder", model_type)
     _, names = changed(tmp_path / "trials", easy_data, model)
@@ -89,10 +89,17 @@ def test_easy_posts_are_skipped_only_as_far_as_leaves_enough_to_learn_from(epoch
         ({"extras": False}, ("none", 0, 0)),
     ],
 )
+@pytest.mark.cpu
 def test_train_does_less_unless_the_settings_say_what_to_do(settings, expected, tmp_path, easy_data, tiny_bert):
     unset = {"learning_rate": None, "num_train_epochs": None}
     candidate = replace(experiment_in(tmp_path, easy_data, **unset | settings), single=True).candidate(tiny_bert)
     assert (candidate.cleaning, candidate.training.freeze, candidate.training.skip_easy) == expected
+
+
+def test_train_skips_no_post_for_a_wide_encoder(tmp_path, easy_data):
+    experiment = replace(experiment_in(tmp_path, easy_data, learning_rate=None, num_train_epochs=None), single=True)
+    training = experiment.candidate(str(tiny.roberta(tmp_path / "wide", hidden_size=528))).training
+    assert (training.freeze, training.skip_easy) == (0.34, 0)
 
 
 @pytest.mark.parametrize("make", [tiny.bert, tiny.roberta, tiny.distilbert])

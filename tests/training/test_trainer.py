@@ -48,6 +48,7 @@ def interrupt_at(monkeypatch, step):
     return steps
 
 
+@pytest.mark.cpu
 def test_a_batch_that_is_split_to_fit_in_memory_trains_the_same_model(tmp_path, easy_data, tiny_bert, monkeypatch):
     whole = probabilities(tmp_path / "whole", easy_data, tiny_bert, dropout=0, num_train_epochs=1)
     monkeypatch.setitem(trainer.PASS_TOKENS, "cpu", 100)
@@ -117,7 +118,13 @@ def test_training_only_the_used_embeddings_changes_no_weight(tmp_path, easy_data
 
 
 @pytest.mark.parametrize(
-    "settings", [{}, {"optim": "adabelief", "warmup_steps": 0}, {"patience": 1, "num_train_epochs": 9}, CNN]
+    "settings",
+    [
+        {},
+        {"optim": "adabelief", "warmup_steps": 0},
+        {"patience": 1, "num_train_epochs": 9},
+        pytest.param(CNN, marks=pytest.mark.cpu),
+    ],
 )
 def test_an_interrupted_training_resumes_exactly(settings, tmp_path, easy_data, tiny_bert, monkeypatch):
     model = "attentive-cnn-bigru" if settings is CNN else tiny_bert
@@ -203,11 +210,7 @@ def test_a_batch_that_does_not_fit_is_accumulated_in_smaller_parts(tmp_path, eas
     np.testing.assert_allclose(probabilities(tmp_path / "split", easy_data, tiny_bert, **settings), whole, atol=1e-3)
 
 
-def needs_gpu(test):
-    return pytest.mark.gpu(pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")(test))
-
-
-@needs_gpu
+@pytest.mark.gpu
 @pytest.mark.parametrize("precision", ["bf16", "fp16"])
 @pytest.mark.parametrize("optim", ["adamw", "adabelief"])
 @pytest.mark.parametrize("variant", ["", ":B4", None])
@@ -218,7 +221,7 @@ def test_each_family_trains_and_saves_on_a_gpu(variant, optim, precision, tmp_pa
     assert np.ptp(folder.probabilities()[:, 1]) > 0
 
 
-@needs_gpu
+@pytest.mark.gpu
 def test_a_step_never_waits_for_the_gpu(tmp_path, easy_data, tiny_bert, monkeypatch):
     def forbid_waits(self, args, state, control, **_):
         torch.cuda.set_sync_debug_mode("error" if 2 <= state.global_step < 5 else "default")
@@ -230,7 +233,7 @@ def test_a_step_never_waits_for_the_gpu(tmp_path, easy_data, tiny_bert, monkeypa
         torch.cuda.set_sync_debug_mode("default")
 
 
-@needs_gpu
+@pytest.mark.gpu
 def test_a_gpu_that_really_runs_out_of_memory_still_trains(tmp_path, capsys):
     model = tiny.bert(tmp_path / "wide", hidden_size=256, intermediate_size=16384, num_hidden_layers=4)
     (tmp_path / "data").mkdir()

@@ -38,6 +38,7 @@ def test_the_hash_follows_the_cleaning_code_and_the_behaviours_version(tmp_path,
 
 
 @pytest.mark.parametrize("family", ["linear", "attentive-cnn-bigru", "encoder"])
+@pytest.mark.cpu
 def test_training_is_what_it_was_at_this_version_of_the_behaviour(family, tmp_path, easy_data, tiny_bert):
     settings = {
         "balance": "weights",
