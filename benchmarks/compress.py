@@ -1,6 +1,7 @@
-"""A run's model and its compressed one, against the heaviest encoder and a stock int8 ONNX export of that."""
+"""A run's model and its compressed one, against its members and a stock int8 ONNX export of a base-sized one."""
 
 import argparse
+import math
 import sys
 import tempfile
 from functools import partial
@@ -15,6 +16,8 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from benchmarks.harness import print_table, timed
 from smm4h import clean, load
 from smm4h.data.splits import open_splits
+from smm4h.distillation.student import WIDEST_MEMBER
+from smm4h.models.encoders import read_config
 from smm4h.models.manifest import Manifest
 from smm4h.scoring.loading import locate
 
@@ -22,11 +25,12 @@ BATCH_SIZE = 16
 STOCK = "Stock int8 ONNX of one member"
 
 
-def heaviest_encoder(model):
+def heaviest_encoder(model, widest=math.inf):
     """Return the folder of the model, or of its heaviest member that Transformers can load."""
     members = sorted(Manifest.read(model).members, key=lambda member: -member.weight)
     folders = [model / member.folder for member in members] or [model]
-    return next((x for x in folders if Manifest.read(x).kind == "transformers"), None) or sys.exit("It has no encoder.")
+    encoders = (x for x in folders if Manifest.read(x).kind == "transformers")
+    return next((x for x in encoders if read_config(str(x)).hidden_size <= widest), None) or sys.exit("It has none.")
 
 
 def stock_scorer(folder, work):
@@ -63,7 +67,8 @@ def main():
         load(options.compressed),
         open_splits(options.run / "posts").test.labelled(),
     )
-    test, member = test.take(range(min(options.posts, len(test)))), heaviest_encoder(locate(options.run))
+    test, heaviest = test.take(range(min(options.posts, len(test)))), load(heaviest_encoder(locate(options.run)))
+    member = heaviest_encoder(locate(options.run), WIDEST_MEMBER)
     task, found = teacher.decision.task, {}
     with tempfile.TemporaryDirectory() as work:
         stock, alone = stock_scorer(member, Path(work)), load(member)
@@ -71,6 +76,7 @@ def main():
             STOCK: (partial(stock, raw=True), alone.decision),
             "The same, cleaning as we do": (stock, alone.decision),
             "That member, by smm4h": (alone.predict_proba, alone.decision),
+            "The heaviest member": (heaviest.predict_proba, heaviest.decision),
             "The run's model": (teacher.predict_proba, teacher.decision),
             "Compressed": (small.predict_proba, small.decision),
         }

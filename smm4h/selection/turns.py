@@ -15,13 +15,18 @@ DOUBTS = (2.0, 3.0, 4.5, 7.0)
 LEAST_AGREEMENT = 0.995
 
 
+def _order(weights: tuple[float, ...]) -> list[int]:
+    """Heaviest first, in rounds. A candidate's folds have one weight, and tell less than another candidate does."""
+    return sorted(range(len(weights)), key=lambda member: (weights[:member].count(weights[member]), -weights[member]))
+
+
 def ask_in_turn(decision: Decision, ask: Ask, rows: int) -> np.ndarray:
     """Return calibrated probabilities. A post's are from the members that were asked about it."""
     weights, waiting = np.array(decision.weights) / sum(decision.weights), np.arange(rows)
     if decision.doubt is None:
         return decision.probabilities(np.array([ask(member, waiting) for member in range(len(weights))]))
     sums, answers, asked = np.zeros((rows, decision.task.size)), np.zeros((rows, decision.task.size)), 0.0
-    for member in np.argsort(-weights, kind="stable").tolist():
+    for member in _order(decision.weights):
         if not len(waiting):
             break
         sums[waiting] += weights[member] * ask(member, waiting)

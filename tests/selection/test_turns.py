@@ -37,6 +37,13 @@ def test_members_that_mostly_agree_are_asked_little_heaviest_first(task):
     assert task.f1(labels, decision.predict(each)) >= 0.995
 
 
+def test_every_candidate_is_asked_before_any_ones_second_fold():
+    (decision, each), asked = ensemble(TASKS[0], 1, 5), []
+    folded = replace(decision, weights=(0.2, 0.2, 0.3, 0.3), doubt=1e9)
+    ask_in_turn(folded, lambda member, rows: asked.append(member) or each[member, rows], 5)
+    assert asked == [2, 0, 3, 1]
+
+
 def test_members_that_disagree_are_all_asked():
     assert with_least_doubt(*ensemble(TASKS[0], 20), 1).doubt is None
 
