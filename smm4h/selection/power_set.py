@@ -60,7 +60,9 @@ def search(probabilities: np.ndarray, labels: np.ndarray, task: Task, budget: in
         # The walk gives the exact search a score to beat. On a large pool it is also what finds the answer.
         steps = min(2 ** max(0, models - 22), 50 * models, budget // (models * width))
         members, proven = improve(dispute, tabu_search(dispute, max(1, steps)), budget)
-    predicted = task.likeliest(probabilities[members].mean(0, dtype=np.float64))
+    # The search compares classes by their sums. Dividing could round two of those to a tie.
+    sums = probabilities[members].sum(0, dtype=np.float64)
+    predicted = task.likeliest(sums / np.sum(members) if task.multi_label else sums)
     return Subset(tuple(np.flatnonzero(members).tolist()), float(task.f1(predicted, labels)), proven)
 
 

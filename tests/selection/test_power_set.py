@@ -3,7 +3,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy.special import softmax
 
@@ -40,6 +40,7 @@ def brute_force(probabilities, labels, metric):
 
 @pytest.mark.parametrize("small", [0, power_set.SMALL], ids=["compiled", "numpy"])
 @settings(max_examples=250, deadline=None, derandomize=True)
+@example(shape=(1, 3, 26, 5), lead=1.5, style="tenths", kind="macro", positive=0)
 @given(
     shape=st.tuples(st.integers(0, 10**6), st.integers(1, 9), st.integers(1, 40), st.integers(2, 5)),
     lead=st.sampled_from([0.0, 1.5, 6.0]),
