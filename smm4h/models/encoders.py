@@ -35,11 +35,11 @@ from smm4h.models.windows import length_for
 from smm4h.text.emojis import emoji_tokens
 
 DROPOUTS = "hidden_dropout_prob attention_probs_dropout_prob dropout attention_dropout seq_classif_dropout"
-NARROW, SHALLOW = 512, 6
+NARROW, BASE_WIDTH, SHALLOW = 512, 768, 6
 # By the encoder's greatest hidden size: narrow ones bear, and need, larger steps. Shallow ones get twice these.
-LEARNING_RATES = {NARROW: 1.5e-4, 768: 5e-5, math.inf: 2.5e-5}
-# Frozen lower layers steady a wide encoder, which then bears this rate.
-WIDE, FROZEN_WIDE_RATE = 768, 4e-5
+LEARNING_RATES = {NARROW: 1.5e-4, BASE_WIDTH: 5e-5, math.inf: 2.5e-5}
+# Frozen lower layers steady a large encoder, which then bears this rate.
+FROZEN_LARGE_RATE = 4e-5
 # The embeddings' learning rate as a share of the head's, however many layers lie between.
 LOWEST_SHARE = 0.21
 FREEZE, SKIP_EASY = 0.34, 0.1
@@ -111,7 +111,7 @@ def defaults(spec: ModelSpec, texts: tuple[str, ...], max_length: int | None) ->
         batch_size=16,
         epochs=(None, 10),
         layer_decay=round(LOWEST_SHARE ** (1 / (config.num_hidden_layers + 1)), 2),
-        frozen_rate=FROZEN_WIDE_RATE if config.hidden_size > WIDE else None,
+        frozen_rate=FROZEN_LARGE_RATE if config.hidden_size > BASE_WIDTH else None,
         alone={"freeze": FREEZE} | (narrow if config.hidden_size <= NARROW else {"fewest_epochs": 2}),
     )
 
