@@ -17,6 +17,9 @@ from smm4h.base.processes import world
 from smm4h.base.storage import remove
 from smm4h.training.pruning import RUNGS, Bars, falls_short
 
+# A large model's checkpoint is gigabytes, which take longer to write than a short epoch takes to train.
+SECONDS_BETWEEN_SAVES = 300
+
 
 def evaluations(state: TrainerState) -> list[dict[str, float]]:
     """Return the log's entries for validation, in order."""
@@ -58,18 +61,22 @@ def last_checkpoint(folder: Path) -> Path | None:
 
 @dataclass
 class Checkpoints(TrainerCallback):
-    """Saves after each epoch, and with `patience`, stops once validation loss has not fallen for that many."""
+    """Saves between epochs, and with `patience`, stops once validation loss has not fallen for that many."""
 
     folder: Path
     patience: int
 
+    def on_train_begin(self, args: Any, state: TrainerState, control: TrainerControl, **_: Any) -> None:
+        self.saved_at = time.monotonic()
+
     def on_epoch_end(self, args: Any, state: TrainerState, control: TrainerControl, **_: Any) -> None:
         whole = state.epoch % 1 == 0 or state.global_step == state.max_steps
         control.should_evaluate = bool(self.patience) and whole
-        control.should_save = control.should_evaluate or not control.should_training_stop
+        due = any(world().gather(time.monotonic() - self.saved_at >= SECONDS_BETWEEN_SAVES))
+        control.should_save = control.should_evaluate or (due and not control.should_training_stop)
 
     def on_save(self, args: Any, state: TrainerState, control: TrainerControl, **_: Any) -> None:
-        kept = {state.global_step}
+        kept, self.saved_at = {state.global_step}, time.monotonic()
         if self.patience:
             best = best_epoch(state)
             kept.add(best["step"])

@@ -45,6 +45,7 @@ def interrupt_at(monkeypatch, step):
             raise KeyboardInterrupt
 
     monkeypatch.setattr(callbacks.Progress, "on_step_end", count)
+    monkeypatch.setattr(callbacks, "SECONDS_BETWEEN_SAVES", 0)
     return steps
 
 
@@ -139,6 +140,15 @@ def test_an_interrupted_training_resumes_exactly(settings, tmp_path, easy_data, 
         probabilities(tmp_path / "moved", easy_data, model, **settings), folder.probabilities()
     )
     assert steps[10:] == list(range(8, result.steps + 1))
+
+
+def test_short_epochs_share_a_checkpoint(tmp_path, easy_data, tiny_bert, monkeypatch):
+    steps, saved, seal = interrupt_at(monkeypatch, None), [], callbacks.seal
+    monkeypatch.setattr(callbacks, "time", SimpleNamespace(monotonic=lambda: len(steps)))
+    monkeypatch.setattr(callbacks, "SECONDS_BETWEEN_SAVES", 10)
+    monkeypatch.setattr(callbacks, "seal", lambda folder: saved.append(folder.name) or seal(folder))
+    trained(tmp_path, easy_data, tiny_bert, num_train_epochs=6)
+    assert saved == ["checkpoint-14", "checkpoint-28"]
 
 
 def test_a_damaged_checkpoint_is_not_resumed_from(tmp_path, easy_data, tiny_bert, monkeypatch):
