@@ -17,6 +17,7 @@ from smm4h.data.illness import POSITIVE_CODES, fetch_illness
 
 DEVELOPMENT_TEST = 4000
 RARE_SHARE = 0.01
+FEW_LABELS = 500
 # A sentence has every class that has this weight in its raters' vote.
 LEAST_WEIGHT = 0.3
 
@@ -44,7 +45,7 @@ def rare(rows):
 
 
 def illness(source, out):
-    """Write the split, one whose test posts are of its unlabelled ones, and one with few positives to learn from."""
+    """Write the split, one whose test posts are of its unlabelled ones, one of few labels and one of few positives."""
     fetch_illness(out / "illness", source)
     codes = [line.split("\t")[1] for line in source.read_bytes().decode().removesuffix("\n").split("\n")]
     rows = sorted(read(out / "illness/unlabelled.csv"), key=lambda row: hashlib.md5(row["id"].encode()).digest())
@@ -53,7 +54,10 @@ def illness(source, out):
     parts = {split: read(out / f"illness/{split}.csv") for split in ("train", "valid")}
     for split, own in (parts | {"test": labelled[:DEVELOPMENT_TEST], "unlabelled": rows[DEVELOPMENT_TEST:]}).items():
         write(out / f"illness-dev/{split}.csv", own)
-    parts = {split: rare(own) for split, own in parts.items()} | {"test": read(out / "illness/test.csv")}
+    test, few = read(out / "illness/test.csv"), random.Random(0).sample(parts["train"], FEW_LABELS)
+    for split, own in {"train": few, "test": test, "unlabelled": rows}.items():
+        write(out / f"illness-{FEW_LABELS}/{split}.csv", own)
+    parts = {split: rare(own) for split, own in parts.items()} | {"test": test}
     for split, own in (parts | {"unlabelled": [row | {"label": ""} for row in rare(labelled)]}).items():
         write(out / f"illness-rare/{split}.csv", own)
 
