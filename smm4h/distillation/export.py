@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnx
 import onnx_ir
 import torch
@@ -14,6 +15,7 @@ from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from transformers import AttentionInterface, PreTrainedModel
 
+from smm4h.base.task import Scale
 from smm4h.models.packing import can_pack
 
 FUSED = "smm4h_onnx"
@@ -53,6 +55,20 @@ def save_quantized(graph: onnx.ModelProto, path: Path) -> None:
             reduce_range=True,
             extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
         )
+
+
+def rescale(path: Path, scale: Scale, bias: tuple[float, ...]) -> None:
+    """Make the saved graph give scale * logits + bias."""
+    model = onnx.load(path)
+    (last,) = (node for node in model.graph.node if "logits" in node.output)
+    last.output[0] = "raw_logits"
+    for operation, source, name, value, result in (
+        ("Mul", "raw_logits", "logit_scale", scale, "scaled_logits"),
+        ("Add", "scaled_logits", "logit_bias", bias, "logits"),
+    ):
+        model.graph.initializer.append(onnx.numpy_helper.from_array(np.array(value, np.float32), name))
+        model.graph.node.append(onnx.helper.make_node(operation, [source, name], [result]))
+    onnx.save(model, path)
 
 
 class _Logits(torch.nn.Module):

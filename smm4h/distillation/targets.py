@@ -8,6 +8,7 @@ from smm4h.base.storage import cache_folder
 from smm4h.data.posts import Posts
 from smm4h.scoring.loading import Classifier, model_digest
 from smm4h.scoring.resuming import SavedScores
+from smm4h.selection.decision import Decision
 
 
 class Lessons(NamedTuple):
@@ -15,8 +16,7 @@ class Lessons(NamedTuple):
 
     texts: list[str]
     targets: np.ndarray
-    # How many of the first posts have no label, and how many have the teacher's answer in the place of one.
-    unlabelled: int
+    # How many of the first posts have the teacher's answer, and not a label.
     asked: int
 
 
@@ -27,7 +27,12 @@ def make_lessons(teacher: Classifier, unlabelled: list[str], labelled: Posts) ->
     weights = task.outcomes(task.probabilities(np.array(teacher.decision.offsets)))
     known = (truth := task.outcomes(task.targets(labelled.classes(task)))) * weights
     known = known[asked - len(unlabelled) :] * truth.sum() / known.sum()
-    return Lessons(texts, np.concatenate([_teacher_targets(teacher, texts[:asked]), known]), len(unlabelled), asked)
+    return Lessons(texts, np.concatenate([_teacher_targets(teacher, texts[:asked]), known]), asked)
+
+
+def with_thresholds(decision: Decision, probabilities: np.ndarray) -> np.ndarray:
+    """Shift calibrated probabilities so that the likeliest class is the one that `decision` gives."""
+    return decision.task.probabilities(decision.logits(probabilities))
 
 
 def _teacher_targets(teacher: Classifier, texts: list[str]) -> np.ndarray:
@@ -35,5 +40,4 @@ def _teacher_targets(teacher: Classifier, texts: list[str]) -> np.ndarray:
     saved = SavedScores(cache_folder("teachers"), [model_digest(teacher.folder), texts])
     saved.complete(texts, len(texts), lambda chunks: map(teacher.score, chunks), "Labelling")
     probabilities = np.concatenate([scored.probabilities for scored in saved])
-    task = teacher.decision.task
-    return task.outcomes(task.probabilities(teacher.decision.logits(probabilities)))
+    return teacher.decision.task.outcomes(with_thresholds(teacher.decision, probabilities))

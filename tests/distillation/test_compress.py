@@ -93,6 +93,22 @@ def test_the_students_probabilities_are_the_teachers_without_its_threshold(home,
     assert ours.mean() == pytest.approx(theirs.mean(), abs=0.01)
 
 
+def test_a_student_whose_answers_drift_still_gives_its_teachers_labels(home, distil, monkeypatch, invented):
+    monkeypatch.setattr(screening, "FEWEST_POSTS", 10)
+    monkeypatch.setattr(cascade, "least_confidence", lambda own, *_: np.median(own.max(1)))
+    train = cascade.train_student
+
+    def drifting(*given):
+        network = train(*given)
+        network.model.classifier.bias.data[1] += 8
+        return network
+
+    monkeypatch.setattr(cascade, "train_student", drifting)
+    distil("drifted", learning_rate=5e-3)
+    ours, theirs = (np.array(load(home / name).predict(invented(60, 9)[0])) for name in ("drifted", "run"))
+    assert np.mean(ours == theirs) > 0.9
+
+
 def test_a_student_far_below_its_teacher_is_refused(home, distil, monkeypatch):
     monkeypatch.setattr(screening, "FEWEST_POSTS", 1000)
     with pytest.raises(UserError, match="far below its teacher"):
@@ -125,7 +141,7 @@ def test_the_screen_answers_when_sure_and_the_student_otherwise(home, unscreened
 
 def test_a_small_encoder_answers_between_the_linear_screen_and_the_student(home, distil, monkeypatch, invented):
     monkeypatch.setattr(screening, "FEWEST_POSTS", 10)
-    monkeypatch.setattr(cascade, "least_confidence", lambda own, _, reached, task: np.median(own.max(1)[reached]))
+    monkeypatch.setattr(cascade, "least_confidence", lambda own, *rest: np.median(own.max(1)[rest[2]]))
     result = distil("three", learning_rate=5e-3, small_student=str(home / "student"))
     assert result["screened"] == pytest.approx({"screen": 0.5, "small": 0.25}, abs=0.1)
     assert "A small encoder answers" in compression.describe(result)

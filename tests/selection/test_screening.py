@@ -24,7 +24,7 @@ def test_a_screen_answers_most_posts_and_keeps_the_recall_of_a_rare_class(share)
     kept, answered = [], []
     for seed in range(20):
         teacher, screen = answers(8000, share, seed)
-        line = least_confidence(screen, teacher, np.ones(8000, bool), TASK)
+        line = least_confidence(screen, teacher, teacher, np.ones(8000, bool), TASK)
         teacher, screen = answers(50_000, share, 100 + seed)
         sure = screen.max(1) >= line
         kept.append(np.where(sure, screen.argmax(1), 1)[teacher.argmax(1) == 1].mean())
@@ -39,11 +39,23 @@ def test_a_change_costs_by_how_sure_the_teacher_was_and_only_if_the_post_gets_th
     def line(belief):
         teacher = np.ones(1001)
         teacher[100:1000:100] = belief
-        return least_confidence(both(sure), both(teacher), reached, TASK)
+        return least_confidence(both(sure), both(teacher), both(teacher), reached, TASK)
 
     assert (line(1), line(0.45), line(0)) == (0.5, 0.5, sure[500])
     reached[900] = False
     assert line(0) == sure[400]
+
+
+def test_a_screen_pays_only_for_mistakes_beyond_those_of_the_model_after_it():
+    sure, teacher = np.linspace(0.5, 1, 1001), np.ones(1001)
+    teacher[100:1000:100] = 0
+
+    def line(slower):
+        return least_confidence(both(sure), both(slower), both(teacher), np.ones(1001, bool), TASK)
+
+    shares_two, makes_another = teacher.copy(), teacher.copy()
+    shares_two[[800, 900]], makes_another[950] = 1, 0
+    assert (line(teacher), line(shares_two), line(makes_another)) == (sure[500], sure[300], sure[400])
 
 
 @pytest.mark.parametrize(("rare", "enough"), [(0, False), (39, False), (40, True)])
