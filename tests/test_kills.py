@@ -10,7 +10,7 @@ import smm4h
 from smm4h import UserError
 from smm4h.base.storage import DRAFT, files_under
 from smm4h.data import illness
-from smm4h.distillation import cascade
+from smm4h.distillation import export
 from smm4h.report import page
 from tests.easy import FAST, as_options, posts, write_csv, write_splits
 
@@ -129,8 +129,8 @@ def test_predict(source, out, home, kills, command, linear):
 
 def test_compress(home, kills, command, tiny_bert, monkeypatch):
     command("run", "task6", *RUN[2:8], "--until", "select", *as_options(FAST | {"candidates": tiny_bert}))
-    graphs, export = [], cascade.export_graph
-    monkeypatch.setattr(cascade, "export_graph", lambda model: graphs.append(graphs or export(model)) or graphs[0])
+    graphs, trace = [], export.export_graph
+    monkeypatch.setattr(export, "export_graph", lambda model: graphs.append(graphs or trace(model)) or graphs[0])
     for folder in kills("compress", "run", "--out", "small"):
         if not (folder / "small").exists():
             command("compress", "run", "--out", "small")

@@ -1,4 +1,4 @@
-"""A compressed model's parts: up to two screens, which answer where they are sure, and a student for the rest."""
+"""A compressed model's parts: screens, which answer where they are sure, and an encoder for the rest."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,18 +6,18 @@ from pathlib import Path
 import numpy as np
 
 from smm4h.base.console import say
-from smm4h.base.storage import link, remove
-from smm4h.distillation.export import export_graph, rescale, save_quantized
-from smm4h.distillation.student import Student, train_student
+from smm4h.base.storage import link, move, remove
+from smm4h.distillation.export import rescale, save_quantized
+from smm4h.distillation.settings import Compression
+from smm4h.distillation.student import Student, Students, train_student
 from smm4h.distillation.targets import Lessons
-from smm4h.models import linear
+from smm4h.models import checkpoint, linear
 from smm4h.models.compressed import GRAPH, TOKENIZER
-from smm4h.models.files import LINEAR_SCREEN, SMALL_SCREEN
+from smm4h.models.files import LINEAR_SCREEN, MANIFEST, SMALL_SCREEN, STUDENT_SCREEN
 from smm4h.models.manifest import Manifest, Screen
 from smm4h.scoring.loading import Classifier
 from smm4h.selection.calibration import calibrated, fit_calibration
 from smm4h.selection.screening import can_judge, least_confidence
-from smm4h.training.settings import Training
 
 # A screen that answers less than this share of the posts that reach it saves too little to be worth any change.
 LEAST_SHARE = 0.3
@@ -34,7 +34,7 @@ class Cascade:
     judged: list[str]
     teacher: np.ndarray
     shared: Manifest
-    training: Training
+    settings: Compression
     folder: Path
     work: Path
 
@@ -57,21 +57,48 @@ class Cascade:
             linear.fit(texts, targets, self.task).save(self.folder / LINEAR_SCREEN)
             self.shared.but(kind="linear").save(self.folder / LINEAR_SCREEN)
 
-    def add_encoders(self, small: Student | None, student: Student) -> None:
-        """Add the student that answers whatever is left, and before it a small encoder if that earns its place."""
-        slower = self._distil(student, self.folder)
-        credited = student.base_models
-        if small and can_judge(self.teacher, self.task):
-            reached = np.ones(len(self.judged), dtype=bool)
-            for screen in self.screens:
-                answers = Classifier(self.folder / screen.folder).predict_proba(self.judged)
-                reached &= self.task.confidence(answers) < screen.confidence
-            answers = self._distil(small, self.folder / SMALL_SCREEN)
-            if self._earns_place(SMALL_SCREEN, answers, slower, self.teacher, reached):
-                credited = credited + small.base_models
-            else:
-                remove(self.folder / SMALL_SCREEN)
+    def add_encoders(self, students: Students) -> None:
+        """Add the student, with a small encoder before it and a large one after it if they earn their places."""
+        answers, credited = self._distil(students.main, self.folder), list(students.main.base_models)
+        if can_judge(self.teacher, self.task):
+            for student, add in (students.small, self._add_small), (students.large, self._add_large):
+                credited += student.base_models if student and add(student, answers) else []
         Manifest.read(self.folder).but(screens=self.screens, base_models=credited).save(self.folder)
+
+    def _add_small(self, small: Student, students: np.ndarray) -> bool:
+        answers = self._distil(small, self.folder / SMALL_SCREEN)
+        if not (earns := self._earns_place(SMALL_SCREEN, answers, students, self.teacher, self._passed_on())):
+            remove(self.folder / SMALL_SCREEN)
+        return earns
+
+    def _add_large(self, large: Student, students: np.ndarray) -> bool:
+        """Give a member the posts that the student is least sure of, if it is closer to the teacher on those."""
+        assert large.member
+        remove(folder := self.work / "large")
+        network = checkpoint.load(Path(large.model.name), large.member.max_length, large.member.windows)
+        answers, reached = self._export(large, network, folder), self._passed_on()
+        sure = np.where(reached, self.task.confidence(students), 1)
+        hardest = sure < (line := float(np.quantile(sure, self.settings.hardest_share)))
+        ours, theirs = (
+            np.abs(self.task.targets(self.task.likeliest(each)) - self.teacher)[hardest].sum()
+            for each in (answers, students)
+        )
+        if ours >= theirs:
+            return False
+        self.screens.append(Screen(folder=STUDENT_SCREEN, confidence=line))
+        self.shares[STUDENT_SCREEN] = float((reached & ~hardest).mean())
+        for name in GRAPH, TOKENIZER, MANIFEST:
+            move(self.folder / name, self.folder / STUDENT_SCREEN / name)
+            move(folder / name, self.folder / name)
+        return True
+
+    def _passed_on(self) -> np.ndarray:
+        """Return which of the judged posts no screen so far answers."""
+        reached = np.ones(len(self.judged), dtype=bool)
+        for screen in self.screens:
+            answers = Classifier(self.folder / screen.folder).predict_proba(self.judged)
+            reached &= self.task.confidence(answers) < screen.confidence
+        return reached
 
     def _earns_place(
         self, name: str, answers: np.ndarray, slower: np.ndarray, teacher: np.ndarray, reached: np.ndarray
@@ -84,18 +111,23 @@ class Cascade:
         return earns
 
     def _distil(self, student: Student, folder: Path) -> np.ndarray:
-        """Train a student, write it in int8, and return its probabilities for the judged posts."""
+        """Train a student on its share of the lessons, and export it."""
         lessons, trained = self.lessons, self.work / "student"
         rows = np.arange(lessons.asked if student.member else len(lessons.texts))
         rows = rows[self.reached[rows] | (np.random.default_rng(0).random(len(rows)) < EASY_SHARE)]
         remove(trained)
         texts = [lessons.texts[row] for row in rows]
-        network = train_student(student, texts, lessons.targets[rows], self.task, self.training, trained)
+        network = train_student(student, texts, lessons.targets[rows], self.task, self.settings, trained)
+        return self._export(student, network, folder)
+
+    def _export(self, student: Student, network: checkpoint.Checkpoint, folder: Path) -> np.ndarray:
+        """Write an encoder in int8, and return its probabilities for the judged posts."""
         say("Exporting to int8 ONNX.")
+        remove(saved := self.work / "tokenizer")
         # The weights are not saved and loaded again: NFS cannot delete a folder while a file in it is mapped.
-        network.tokenizer.save_pretrained(trained)
-        link(trained / TOKENIZER, folder / TOKENIZER)
-        save_quantized(export_graph(network.model.cpu()), folder / GRAPH)
+        network.tokenizer.save_pretrained(saved)
+        link(saved / TOKENIZER, folder / TOKENIZER)
+        save_quantized(network.model.cpu(), folder / GRAPH)
         lengths = {"max_length": network.max_length, "post_length": network.windows and network.windows.post_length}
         manifest = self.shared.but(cleaning=student.style, base_models=student.base_models, **lengths)
         manifest.save(folder)

@@ -18,7 +18,7 @@ from smm4h.distillation.cascade import Cascade
 from smm4h.distillation.settings import Compression
 from smm4h.distillation.student import choose_students
 from smm4h.distillation.targets import make_lessons, with_thresholds
-from smm4h.models.files import LINEAR_SCREEN, SMALL_SCREEN
+from smm4h.models.files import LINEAR_SCREEN, SMALL_SCREEN, STUDENT_SCREEN
 from smm4h.models.manifest import Manifest
 from smm4h.models.seen import save_seen
 from smm4h.scoring.loading import Classifier, check_new_folder
@@ -30,7 +30,7 @@ from smm4h.selection.operating_points import held_out_curves
 LEAST_KEPT = 0.75
 # This share of the unlabelled posts is set aside to judge on. Where no post is unseen, so many training posts serve.
 SET_ASIDE, SEEN_POSTS = 0.2, 1000
-SCREEN_NAMES = {LINEAR_SCREEN: "A linear screen", SMALL_SCREEN: "A small encoder"}
+SCREEN_NAMES = {LINEAR_SCREEN: "A linear screen", SMALL_SCREEN: "A small encoder", STUDENT_SCREEN: "The student"}
 INHERITED = {"labels", "metric", "positive", "multi_label", "layout", "task", "sample", "from_sheet"}
 
 
@@ -46,7 +46,7 @@ def compress(
 ) -> dict[str, Any]:
     """Write a compressed model to `out`, and compare the two. A teacher that has `seen_all` knows every label."""
     check_new_folder(out, teacher.folder)
-    small, student = choose_students(settings, teacher.folder)
+    students = choose_students(settings, teacher.folder)
     extra = choose_unlabelled(unlabelled, splits, settings.unlabelled_posts)
     valid = None if seen_all else fair_posts(splits.valid)
     unseen = (valid.texts if valid else []) + [extra.pop() for _ in range(int(SET_ASIDE * len(extra)))]
@@ -60,7 +60,7 @@ def compress(
         remove(draft := work / "model")
         cascade = Cascade(lessons, judged, wanted, shared, settings, draft, work)
         cascade.add_linear_screen()
-        cascade.add_encoders(small if unseen else None, student)
+        cascade.add_encoders(students if unseen else students._replace(small=None, large=None))
         save_seen(draft, labelled.texts, np.full((len(labelled), len(shared.labels)), np.nan))
         result = _compare(Classifier(draft), teacher, theirs, judged, valid, splits.test)
         # The student took minutes, in which something else may have been saved there.
@@ -127,6 +127,7 @@ def describe(result: dict[str, Any]) -> str:
     if result["agreement"] is not None:
         lines.append(f"The two agree on {result['agreement']:.1%} of posts that neither has learnt.")
     screens = [f"{SCREEN_NAMES[name]} answers about {share:.0%} of posts." for name, share in screened.items()]
+    screens += ["A large member answers the rest."] * (STUDENT_SCREEN in screened)
     lines += screens or ["There is no screen: these posts did not show that one is safe and useful."]
     seen = "has learnt every labelled post, so those can score neither model"
     lines.append(f"The run's model {seen if seen_all else 'was chosen on the validation posts, which flatter it'}.")

@@ -15,7 +15,9 @@ from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from transformers import AttentionInterface, PreTrainedModel
 
+from smm4h.base.storage import atomic
 from smm4h.base.task import Scale
+from smm4h.models.kernels import reusing_memory
 from smm4h.models.packing import can_pack
 
 FUSED = "smm4h_onnx"
@@ -42,12 +44,14 @@ def export_graph(model: PreTrainedModel) -> onnx.ModelProto:
     return onnx_ir.to_proto(graph)
 
 
-def save_quantized(graph: onnx.ModelProto, path: Path) -> None:
-    """Write the graph with int8 matrices and embeddings."""
-    with _quiet():
+def save_quantized(model: PreTrainedModel, path: Path) -> None:
+    """Write the model's graph with int8 matrices and embeddings."""
+    # Given a graph in memory the quantiser copies it twice, and glibc would keep the gigabytes that it frees.
+    with atomic(path) as draft, _quiet(), reusing_memory():
+        onnx.save(export_graph(model), draft, format="protobuf")
         quantize_dynamic(
-            graph,
-            path,
+            draft,
+            draft,
             op_types_to_quantize=["MatMul", "Gather"],
             weight_type=QuantType.QInt8,
             per_channel=True,

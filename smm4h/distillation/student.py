@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import psutil
 
 from smm4h.base.errors import UserError
 from smm4h.base.pretrained import quiet_transformers
@@ -25,6 +27,8 @@ from smm4h.training.settings import Training
 from smm4h.training.trainer import TrainingFailed, fit
 
 WIDEST_MEMBER = 768
+# An ONNX graph holds at most 2 GB. Exporting one beside the teacher takes up to this many times its size in memory.
+MOST_BYTES, COPIES = 1.9e9, 8
 # A new student needs more passes than fine-tuning does, and soft targets keep it from overfitting.
 POSTS_SEEN = 64_000
 EPOCHS = (2, 8)
@@ -52,15 +56,28 @@ class Student:
         """Whether no screen but a linear one would be much quicker."""
         return read_config(self.model.name).hidden_size <= NARROW
 
+    @property
+    def is_large(self) -> bool:
+        """Whether it is too slow to answer more than the hardest posts."""
+        return read_config(self.model.name).hidden_size > WIDEST_MEMBER
+
+
+class Students(NamedTuple):
+    """A compressed model's encoders, from the quickest to the slowest."""
+
+    small: Student | None
+    main: Student
+    large: Student | None
+
 
 def _members_that_export(teacher: Path) -> Iterator[Student]:
     """Yield them heaviest first."""
     members = sorted(Manifest.read(teacher).members, key=lambda member: -member.weight)
+    largest = min(MOST_BYTES, psutil.virtual_memory().total / COPIES)
     for folder in [teacher / member.folder for member in members] or [teacher]:
         if KINDS[(manifest := Manifest.read(folder)).kind].pretrained:
-            config = read_config(str(folder))
-            exports = config.model_type in MODEL_TYPES and config.hidden_size <= WIDEST_MEMBER
-            if exports and read_tokenizer(str(folder)).is_fast:
+            fits = (folder / KINDS[manifest.kind].weights).stat().st_size <= largest
+            if fits and read_config(str(folder)).model_type in MODEL_TYPES and read_tokenizer(str(folder)).is_fast:
                 yield Student(ModelSpec(str(folder)), manifest)
 
 
@@ -72,15 +89,21 @@ def _named(name: str) -> Student:
     return Student(model)
 
 
-def choose_students(settings: Compression, teacher: Path) -> tuple[Student | None, Student]:
-    """Return the small encoder that is to screen posts, if any, and the student that answers the rest."""
-    members = _members_that_export(teacher)
-    student = _named(settings.student) if settings.student else next(members, None) or _named(SMALL_ENCODER)
+def choose_students(settings: Compression, teacher: Path) -> Students:
+    """Return the student, and the encoders to try before and after it. A named one gets neither unasked."""
+    members = list(_members_that_export(teacher))
+
+    def heaviest(fitting: Iterator[Student]) -> Student:
+        return next(fitting, None) or _named(SMALL_ENCODER)
+
+    main = _named(settings.student) if settings.student else heaviest(x for x in members if not x.is_large)
+    small = None
     if settings.small_student:
-        return None if settings.small_student == "none" else _named(settings.small_student), student
-    if settings.student or student.is_small:
-        return None, student
-    return next((member for member in members if member.is_small), None) or _named(SMALL_ENCODER), student
+        small = None if settings.small_student == "none" else _named(settings.small_student)
+    elif not (settings.student or main.is_small):
+        small = heaviest(x for x in members if x.is_small)
+    wanted = settings.hardest_share and ("hardest_share" in settings.model_fields_set or not settings.student)
+    return Students(small, main, members[0] if wanted and members and members[0].is_large else None)
 
 
 @own_randomness()

@@ -6,8 +6,8 @@ from pathlib import Path
 from smm4h.models.families import FAMILIES
 
 MANIFEST = "smm4h.json"
-# A compressed model's screens: a linear model, and a small encoder.
-SCREENS = LINEAR_SCREEN, SMALL_SCREEN = "screen", "small"
+# A compressed model's screens: a linear model, a small encoder, and the student if a large encoder follows it.
+SCREENS = LINEAR_SCREEN, SMALL_SCREEN, STUDENT_SCREEN = "screen", "small", "student"
 # Which posts a model learnt from. It goes with local copies, and is never uploaded.
 SEEN = "seen.npy"
 SETTINGS = ("config.json", "tokenizer_config.json", "special_tokens_map.json")

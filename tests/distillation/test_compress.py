@@ -4,6 +4,7 @@ import subprocess
 import sys
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import onnxruntime
@@ -161,9 +162,40 @@ def test_a_wide_member_gets_a_narrow_one_as_its_screen(tmp_path, monkeypatch):
     for member, width in zip(members, (32, 16), strict=True):
         manifest("transformers").save(tiny.bert(tmp_path / member.folder, hidden_size=width))
     manifest("ensemble", members=members).save(tmp_path)
-    small, last = student.choose_students(Compression(), tmp_path)
+    small, last, _ = student.choose_students(Compression(), tmp_path)
     assert (Path(small.model.name).name, Path(last.model.name).name) == ("2", "1")
-    assert student.choose_students(Compression(small_student="none"), tmp_path) == (None, last)
+    assert student.choose_students(Compression(small_student="none"), tmp_path) == (None, last, None)
+
+
+def test_a_large_member_is_left_out_where_its_export_would_not_fit_in_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(student, "WIDEST_MEMBER", 16)
+    members = [Member(folder=f"members/{number}", weight=3 - number) for number in (1, 2)]
+    for member, width in zip(members, (32, 16), strict=True):
+        manifest("transformers").save(tiny.bert(tmp_path / member.folder, hidden_size=width))
+    manifest("ensemble", members=members).save(tmp_path)
+    size = (tmp_path / "members/1/model.safetensors").stat().st_size
+    for copies, fits in (9, True), (7, False):
+        monkeypatch.setattr(student.psutil, "virtual_memory", partial(SimpleNamespace, total=copies * size))
+        assert bool(student.choose_students(Compression(), tmp_path).large) == fits
+
+
+@pytest.mark.parametrize(("rate", "used"), [(1e-9, True), (5e-3, False)])
+def test_a_large_member_gets_the_hardest_posts_if_it_answers_them_better(
+    run, tiny_bert, tmp_path, monkeypatch, rate, used
+):
+    monkeypatch.setattr(student, "WIDEST_MEMBER", 16)
+    monkeypatch.setattr(screening, "FEWEST_POSTS", 5)
+    monkeypatch.setattr(compression, "LEAST_KEPT", 0)
+    monkeypatch.setattr(cascade.Cascade, "add_linear_screen", lambda _: None)
+    settings = {"student": tiny_bert, "hardest_share": 0.3, "learning_rate": rate, "num_train_epochs": 8}
+    result = compress_run(run[0](run[1]), tmp_path / "small", None, settings)
+    assert result["screened"] == pytest.approx({"student": 0.7} if used else {}, abs=0.05)
+    assert ("student/model.onnx" in files_to_upload(tmp_path / "small")) == used
+    if used:
+        texts, model = [text for _, text, _ in posts(90, 5)], load(tmp_path / "small")
+        hard = load(tmp_path / "small/student").predict_proba(texts).max(1) < model.manifest.screens[0].confidence
+        ours, theirs = (np.array(each.predict(texts))[hard] for each in (model, load(run[0](run[1]))))
+        assert np.mean(ours == theirs) > 0.9
 
 
 def test_an_answer_does_not_depend_on_the_batch(unscreened):

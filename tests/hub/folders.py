@@ -60,11 +60,11 @@ def build_all(root):
 
 
 def compressed(folder, source):
-    from smm4h.distillation.export import export_graph, save_quantized
+    from smm4h.distillation.export import save_quantized
 
     network = load(source)
     network.tokenizer.save_pretrained(folder)
-    save_quantized(export_graph(network.model), folder / "model.onnx")
+    save_quantized(network.model, folder / "model.onnx")
     linear(folder / "screen")
     manifest("compressed", cleaning="plain", max_length=64, screens=[{"folder": "screen", "confidence": 0.9}]).save(
         folder
