@@ -65,23 +65,23 @@ class Cascade:
                 credited += student.base_models if student and add(student, answers) else []
         Manifest.read(self.folder).but(screens=self.screens, base_models=credited).save(self.folder)
 
-    def _add_small(self, small: Student, students: np.ndarray) -> bool:
+    def _add_small(self, small: Student, main_answers: np.ndarray) -> bool:
         answers = self._distil(small, self.folder / SMALL_SCREEN)
-        if not (earns := self._earns_place(SMALL_SCREEN, answers, students, self.teacher, self._passed_on())):
+        if not (earns := self._earns_place(SMALL_SCREEN, answers, main_answers, self.teacher, self._passed_on())):
             remove(self.folder / SMALL_SCREEN)
         return earns
 
-    def _add_large(self, large: Student, students: np.ndarray) -> bool:
+    def _add_large(self, large: Student, main_answers: np.ndarray) -> bool:
         """Give a member the posts that the student is least sure of, if it is closer to the teacher on those."""
         assert large.member
         remove(folder := self.work / "large")
         network = checkpoint.load(Path(large.model.name), large.member.max_length, large.member.windows)
         answers, reached = self._export(large, network, folder), self._passed_on()
-        sure = np.where(reached, self.task.confidence(students), 1)
+        sure = np.where(reached, self.task.confidence(main_answers), 1)
         hardest = sure < (line := float(np.quantile(sure, self.settings.hardest_share)))
         ours, theirs = (
             np.abs(self.task.targets(self.task.likeliest(each)) - self.teacher)[hardest].sum()
-            for each in (answers, students)
+            for each in (answers, main_answers)
         )
         if ours >= theirs:
             return False

@@ -102,8 +102,11 @@ def choose_students(settings: Compression, teacher: Path) -> Students:
         small = None if settings.small_student == "none" else _named(settings.small_student)
     elif not (settings.student or main.is_small):
         small = heaviest(x for x in members if x.is_small)
-    wanted = settings.hardest_share and ("hardest_share" in settings.model_fields_set or not settings.student)
-    return Students(small, main, members[0] if wanted and members and members[0].is_large else None)
+    large = members[0] if members and members[0].is_large and settings.hardest_share else None
+    asked = "hardest_share" in settings.model_fields_set
+    if asked and settings.hardest_share and not large:
+        raise UserError("hardest_share has no effect: the heaviest member that this machine can export is not large.")
+    return Students(small, main, large if asked or not settings.student else None)
 
 
 @own_randomness()

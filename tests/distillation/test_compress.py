@@ -266,6 +266,7 @@ def test_the_graph_gives_the_stock_models_logits_at_any_length(tmp_path, build, 
         (".", "new", {"student": "linear"}, "cannot be the student"),
         (".", "new", {"unlabeled_posts": 5}, "unlabelled_posts"),
         (".", "new", {"text_column": "body"}, "no --unlabelled file"),
+        (".", "new", {"hardest_share": 0.1}, "hardest_share has no effect"),
         (".", "new", {"patience": 2}, "patience has no effect"),
     ],
 )
