@@ -80,6 +80,14 @@ def unscreened(home, result, tmp_path):
     return load(model.folder)
 
 
+@pytest.fixture
+def two_widths(tmp_path):
+    members = [Member(folder=f"members/{number}", weight=3 - number) for number in (1, 2)]
+    for member, width in zip(members, (32, 16), strict=True):
+        manifest("transformers").save(tiny.bert(tmp_path / member.folder, hidden_size=width))
+    manifest("ensemble", members=members).save(tmp_path)
+
+
 def test_the_student_agrees_with_its_teacher_and_keeps_its_own_scores(home, result, unscreened, invented):
     texts = invented(60, 9)[0]
     assert np.mean(np.array(unscreened.predict(texts)) == load(home / "run").predict(texts)) > 0.9
@@ -156,23 +164,17 @@ def test_a_small_encoder_answers_between_the_linear_screen_and_the_student(home,
     np.testing.assert_allclose(model.predict_proba(texts)[turn], model.decision.calibrate(second[turn]))
 
 
+@pytest.mark.usefixtures("two_widths")
 def test_a_wide_member_gets_a_narrow_one_as_its_screen(tmp_path, monkeypatch):
     monkeypatch.setattr(student, "NARROW", 16)
-    members = [Member(folder=f"members/{number}", weight=3 - number) for number in (1, 2)]
-    for member, width in zip(members, (32, 16), strict=True):
-        manifest("transformers").save(tiny.bert(tmp_path / member.folder, hidden_size=width))
-    manifest("ensemble", members=members).save(tmp_path)
     small, last, _ = student.choose_students(Compression(), tmp_path)
     assert (Path(small.model.name).name, Path(last.model.name).name) == ("2", "1")
     assert student.choose_students(Compression(small_student="none"), tmp_path) == (None, last, None)
 
 
+@pytest.mark.usefixtures("two_widths")
 def test_a_large_member_is_left_out_where_its_export_would_not_fit_in_memory(tmp_path, monkeypatch):
     monkeypatch.setattr(student, "WIDEST_MEMBER", 16)
-    members = [Member(folder=f"members/{number}", weight=3 - number) for number in (1, 2)]
-    for member, width in zip(members, (32, 16), strict=True):
-        manifest("transformers").save(tiny.bert(tmp_path / member.folder, hidden_size=width))
-    manifest("ensemble", members=members).save(tmp_path)
     size = (tmp_path / "members/1/model.safetensors").stat().st_size
     for copies, fits in (9, True), (7, False):
         monkeypatch.setattr(student.psutil, "virtual_memory", partial(SimpleNamespace, total=copies * size))
