@@ -16,8 +16,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from benchmarks.harness import print_table, timed
 from smm4h import clean, load
 from smm4h.data.splits import open_splits
-from smm4h.distillation.student import WIDEST_MEMBER
-from smm4h.models.encoders import read_config
+from smm4h.models.encoders import BASE_WIDTH, read_config
 from smm4h.models.manifest import Manifest
 from smm4h.scoring.loading import locate
 
@@ -68,7 +67,7 @@ def main():
         open_splits(options.run / "posts").test.labelled(),
     )
     test, heaviest = test.take(range(min(options.posts, len(test)))), load(heaviest_encoder(locate(options.run)))
-    member = heaviest_encoder(locate(options.run), WIDEST_MEMBER)
+    member = heaviest_encoder(locate(options.run), BASE_WIDTH)
     task, found = teacher.decision.task, {}
     with tempfile.TemporaryDirectory() as work:
         stock, alone = stock_scorer(member, Path(work)), load(member)

@@ -14,7 +14,7 @@ from smm4h.base.randomness import own_randomness
 from smm4h.base.task import Task
 from smm4h.distillation.settings import Compression
 from smm4h.models.checkpoint import Checkpoint, tokenize
-from smm4h.models.encoders import NARROW, read_config, read_tokenizer
+from smm4h.models.encoders import BASE_WIDTH, NARROW, read_config, read_tokenizer
 from smm4h.models.families import KINDS, ModelSpec
 from smm4h.models.manifest import Manifest
 from smm4h.models.packing import MODEL_TYPES
@@ -26,7 +26,6 @@ from smm4h.training.running import build
 from smm4h.training.settings import Training
 from smm4h.training.trainer import TrainingFailed, fit
 
-WIDEST_MEMBER = 768
 # An ONNX graph holds at most 2 GB. Exporting one beside the teacher takes up to this many times its size in memory.
 MOST_BYTES, COPIES = 1.9e9, 8
 # A new student needs more passes than fine-tuning does, and soft targets keep it from overfitting.
@@ -59,7 +58,7 @@ class Student:
     @property
     def is_large(self) -> bool:
         """Whether it is too slow to answer more than the hardest posts."""
-        return read_config(self.model.name).hidden_size > WIDEST_MEMBER
+        return read_config(self.model.name).hidden_size > BASE_WIDTH
 
 
 class Students(NamedTuple):

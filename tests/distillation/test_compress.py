@@ -174,7 +174,7 @@ def test_a_wide_member_gets_a_narrow_one_as_its_screen(tmp_path, monkeypatch):
 
 @pytest.mark.usefixtures("two_widths")
 def test_a_large_member_is_left_out_where_its_export_would_not_fit_in_memory(tmp_path, monkeypatch):
-    monkeypatch.setattr(student, "WIDEST_MEMBER", 16)
+    monkeypatch.setattr(student, "BASE_WIDTH", 16)
     size = (tmp_path / "members/1/model.safetensors").stat().st_size
     for copies, fits in (9, True), (7, False):
         monkeypatch.setattr(student.psutil, "virtual_memory", partial(SimpleNamespace, total=copies * size))
@@ -185,7 +185,7 @@ def test_a_large_member_is_left_out_where_its_export_would_not_fit_in_memory(tmp
 def test_a_large_member_gets_the_hardest_posts_if_it_answers_them_better(
     run, tiny_bert, tmp_path, monkeypatch, rate, used
 ):
-    monkeypatch.setattr(student, "WIDEST_MEMBER", 16)
+    monkeypatch.setattr(student, "BASE_WIDTH", 16)
     monkeypatch.setattr(screening, "FEWEST_POSTS", 5)
     monkeypatch.setattr(compression, "LEAST_KEPT", 0)
     monkeypatch.setattr(cascade.Cascade, "add_linear_screen", lambda _: None)
